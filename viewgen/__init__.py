@@ -1,0 +1,1 @@
+"""Recognize objects from viewpoints that were not in training."""

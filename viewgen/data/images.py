@@ -1,0 +1,5 @@
+"""Image files, decoded on demand."""
+
+
+class ImageFiles:
+    eyes: int
