@@ -42,7 +42,7 @@ _UPRIGHT_BY_ORIENTATION = {
 }
 
 # What may stand in for transparency, in order of preference.
-_BACKDROPS = {
+_BACKDROPS: dict[str, list[tuple[int, ...]]] = {
     "L": [(255,), (0,), (128,)],
     "RGB": [(255, 255, 255), (0, 0, 0), (128, 128, 128), (0, 255, 0), (255, 0, 255)],
 }

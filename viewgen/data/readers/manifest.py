@@ -21,7 +21,6 @@ from viewgen.data.views import Views
 from viewgen.errors import ViewgenError, raise_problems
 from viewgen.spreadsheet import from_text
 
-MANIFEST_NAME = "views.csv"
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _FILE_COLUMNS = ("image", "left", "right", "mask")
@@ -36,6 +35,12 @@ _UNKNOWN_ANGLES = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _WINDOWS_DRIVE = re.compile(r"[A-Za-z]:/|//")
 
 _log = logging.getLogger(__name__)
+
+
+def manifest_in(folder: Path) -> Path | None:
+    """The manifest that describes a folder, if it has one."""
+    path = folder / "views.csv"
+    return path if path.is_file() else None
 
 
 def read_manifest(path: Path, *, labelled: bool = True) -> Views:
@@ -100,7 +105,7 @@ def _lines(path: Path) -> list[str]:
     try:
         return io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="").readlines()
     except UnicodeDecodeError:
-        raise ViewgenError(f"{path} is not UTF-8 text; save the manifest as 'CSV UTF-8'.") from None
+        raise ViewgenError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
     except OSError as error:
         raise ViewgenError(f"{path} cannot be read ({error.strerror}); check the path.") from None
 
@@ -129,7 +134,7 @@ def _column_name(cell: str) -> str:
 def _eye_columns(path: Path, header: list[str], labelled: bool) -> list[str]:
     """Check the header, and name the columns that hold the images."""
     problems = [f"has two '{name}' columns; remove one" for name in _COLUMNS if header.count(name) > 1]
-    eyes = [name for name in ("image", "left", "right") if name in header]
+    eyes: list[str] = [name for name in ("image", "left", "right") if name in header]
     if eyes not in (["image"], ["left", "right"]):
         problems.append("needs a header with either an 'image' column, or a 'left' and a 'right' column")
     if labelled and "label" not in header:

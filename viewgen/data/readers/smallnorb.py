@@ -41,7 +41,8 @@ def read_smallnorb(listing: Listing) -> Views | None:
     names = {match.groups(): name for name in listing.files[::-1] if (match := _FILE_NAME.fullmatch(name))}
     if not names:
         return None
-    matrices, problems = {}, []
+    matrices = {}
+    problems: list[str] = []
     for half, stem in _OFFICIAL_STEMS.items():
         for kind in _LAYOUTS:
             try:
