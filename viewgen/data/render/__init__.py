@@ -1,0 +1,30 @@
+"""Pictures of meshes from many viewpoints, with masks and a manifest."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from viewgen.data.render.rigs import Rig
+
+if TYPE_CHECKING:
+    from viewgen.data.render.collection import Summary
+
+
+def render(
+    meshes: Path, out: Path, rig: Rig, up: str | None = None, label_from: str | None = None
+) -> "Summary":
+    """Render meshes into `out`, keeping the views there that are still up to date.
+
+    Args:
+        meshes: A mesh file, or a folder to search for them.
+        out: The folder for the images, the masks, `views.csv` and `contact-sheet.png`.
+        rig: The viewpoints and cameras.
+        up: The meshes' upward axis, such as `"-z"`. By default `"y"` for glTF and `"z"` for the rest.
+        label_from: `"file"` or `"folder"`. By default a mesh's label is its top subfolder, or else its stem.
+
+    Raises:
+        ViewgenError: Names each mesh that cannot be rendered, once all the others are in `views.csv`.
+    """
+    # Importing `rigs` runs this module too, and must not load the libraries that render.
+    from viewgen.data.render.collection import render_collection
+
+    return render_collection(Path(meshes), Path(out), rig, up, label_from)
