@@ -19,7 +19,7 @@ STL_HEADER_BYTES = 80
 logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 
-class Companions(trimesh.resolvers.FilePathResolver):
+class _Companions(trimesh.resolvers.FilePathResolver):
     """Finds a mesh's material and texture files, and notes the digest of each one that is asked for."""
 
     def __init__(self, mesh: Path) -> None:
@@ -37,8 +37,9 @@ class Companions(trimesh.resolvers.FilePathResolver):
         raise FileNotFoundError(f"{name} is missing")
 
 
-def read_parts(path: Path, companions: Companions) -> list[Part]:
-    """Every set of triangles in the file, where its scene puts it."""
+def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
+    """Every set of triangles in the file, where its scene puts it, and the digests of its companions."""
+    companions = _Companions(path)
     scene = trimesh.load_scene(path, resolver=companions, process=False, fix_texture=False)
     if path.suffix.lower() == ".ply" and any(companions.digests.values()):
         # Splitting vertices at a texture's seams parts them from their colours, so only a texture merits it.
@@ -52,7 +53,7 @@ def read_parts(path: Path, companions: Companions) -> list[Part]:
             vertices = trimesh.transform_points(mesh.vertices, transform)
             paint = (_stl_colours(mesh, path),) if "stl" in mesh.face_attributes else _paint(mesh)
             parts.append(Part(vertices, np.asarray(mesh.faces), *paint))
-    return parts
+    return parts, companions.digests
 
 
 def _require_whole_ply(mesh: trimesh.Trimesh) -> None:

@@ -4,9 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import trimesh
 
-from viewgen.data.render.formats import Companions, read_parts
 from viewgen.data.render.off import read_off
 from viewgen.data.render.parts import Part
 from viewgen.data.render.records import file_digest
@@ -26,15 +24,22 @@ UPRIGHT = {
 def load_mesh(path: Path, up: str) -> tuple[list[Part], dict[str, str | None]]:
     """A mesh's parts, and the digests of the files that they depend on, by path from the mesh's folder."""
     digests = {path.name: file_digest(path)}
-    companions = Companions(path)
     try:
-        is_off = path.suffix.lower() == ".off"
-        parts = [read_off(path.read_bytes())] if is_off else read_parts(path, companions)
-        return _normalize([_without_loose_vertices(part) for part in parts], up), digests | companions.digests
+        parts, companions = _read(path)
+        return _normalize([_without_loose_vertices(part) for part in parts], up), digests | companions
     # trimesh answers damage with whatever exception its parser happens to meet.
     except Exception as error:
         reason = " ".join(str(error).split()) or type(error).__name__
         raise ViewgenError(f"{path} is empty or damaged ({reason}); export it again or remove it.") from error
+
+
+def _read(path: Path) -> tuple[list[Part], dict[str, str | None]]:
+    if path.suffix.lower() == ".off":
+        return [read_off(path.read_bytes())], {}
+    # trimesh is slow to import, and only a worker with such a mesh to render needs it.
+    from viewgen.data.render.formats import read_parts
+
+    return read_parts(path)
 
 
 def _without_loose_vertices(part: Part) -> Part:
@@ -49,7 +54,8 @@ def _without_loose_vertices(part: Part) -> Part:
 def _normalize(parts: list[Part], up: str) -> list[Part]:
     if not all(np.isfinite(part.vertices).all() for part in parts):
         raise ValueError("some vertices are not finite numbers")
-    if not any(trimesh.triangles.cross(part.vertices[part.faces]).any() for part in parts):
+    triangles = (part.vertices[part.faces.T] for part in parts)
+    if not any(np.cross(b - a, c - a).any() for a, b, c in triangles):
         raise ValueError("it has no surface")
     points = np.concatenate([part.vertices for part in parts])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
