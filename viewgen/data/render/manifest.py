@@ -30,5 +30,4 @@ def manifest(sources: list[Source], rig: Rig) -> bytes:
             split = {"split": rig.split(azimuth)} if rig.train_azimuths else {}
             angles = {"azimuth": f"{azimuth:.7g}", "elevation": f"{elevation:.7g}"}
             writer.writerow(files | names | angles | split)
-    # A file name need not be valid UTF-8.
-    return text.getvalue().encode(errors="surrogateescape")
+    return text.getvalue().encode()
