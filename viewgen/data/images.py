@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -48,7 +49,11 @@ _BACKDROPS: dict[str, list[tuple[int, ...]]] = {
 }
 _CLEAR_CONTRAST = 40
 _TOLERATED_SHARE_OF_OUTLINE = 0.01
+
 _MOST_ROWS_PER_TASK = 32
+_SAMPLED_FILES = 16
+_FILE_BYTES_PER_THREAD = 1 << 14
+_JPEG_BLOCK_BYTES = 1 << 20
 
 
 class ImageFiles:
@@ -86,7 +91,7 @@ class ImageFiles:
 
     def _decoding_tasks(self, min_side: int) -> Iterator[Future[tuple[list[np.ndarray], list[str]]]]:
         """Tasks in row order. Only a few run ahead of the caller, which bounds the memory."""
-        workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = self._useful_threads()
         # A task for each small image would cost more than its decoding.
         step = min(_MOST_ROWS_PER_TASK, 1 + len(self) // (8 * workers))
         ahead: deque[Future[tuple[list[np.ndarray], list[str]]]] = deque()
@@ -96,6 +101,15 @@ class ImageFiles:
                 if len(ahead) > 2 * workers:
                     yield ahead.popleft()
             yield from ahead
+
+    def _useful_threads(self) -> int:
+        """Small files spend their time in the interpreter, where threads get in each other's way."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        file_bytes = 0
+        for path in self.paths[:: 1 + len(self) // _SAMPLED_FILES, 0]:
+            with contextlib.suppress(OSError, ValueError):  # Decoding reports it.
+                file_bytes = max(file_bytes, Path(path).stat().st_size)
+        return min(cores, 1 + file_bytes // _FILE_BYTES_PER_THREAD)
 
 
 def is_image(path: str) -> bool:
@@ -165,6 +179,7 @@ def _reduced(image: Image.Image, min_side: int) -> Image.Image:
     short_side = min(image.size)
     factor = 1 << (max(1, short_side // min_side).bit_length() - 1)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
+        image.decodermaxblock = _JPEG_BLOCK_BYTES  # Each block has to wait for the interpreter.
         image.draft(None, (image.width // factor, image.height // factor))
         factor //= round(short_side / min(image.size))
     image.load()

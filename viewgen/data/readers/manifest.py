@@ -1,7 +1,6 @@
 """A CSV file with one row for each image or stereo pair, as people and spreadsheets write it."""
 
 import csv
-import difflib
 import io
 import itertools
 import logging
@@ -24,7 +23,8 @@ from viewgen.spreadsheet import from_text
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _FILE_COLUMNS = ("image", "left", "right", "mask")
-_COLUMNS = (*_FILE_COLUMNS, "label", "instance", "azimuth", "elevation", "split")
+_OPTIONAL_COLUMNS = ("instance", "azimuth", "elevation", "mask", "split")
+_COLUMNS = ("image", "left", "right", "label", *_OPTIONAL_COLUMNS)
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _UNIT = r"(?:°|º|deg(?:rees?)?)"
@@ -140,10 +140,9 @@ def _eye_columns(path: Path, header: list[str], labelled: bool) -> list[str]:
     if labelled and "label" not in header:
         problems.append("has no 'label' column; add one that says what each image shows")
     raise_problems([f"{path} {problem}." for problem in problems])
-    unknown = [name for name in header if name not in _COLUMNS]
-    for name in (name for name in _COLUMNS if name not in header and name not in ("image", "left", "right")):
-        for near_miss in difflib.get_close_matches(name, unknown, cutoff=0.7):
-            _log.warning("%s: the column '%s' is ignored; name it '%s' to use it.", path, near_miss, name)
+    for name, given in itertools.product(_OPTIONAL_COLUMNS, header):
+        if name not in header and given.startswith(name[:4]):
+            _log.warning("%s: the column '%s' is ignored; name it '%s' to use it.", path, given, name)
     return eyes
 
 
