@@ -1,5 +1,6 @@
 """OBJ, PLY, STL and glTF files, read through trimesh."""
 
+import io
 import logging
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,8 @@ logging.getLogger("trimesh").addHandler(logging.NullHandler())
 class _Companions(trimesh.resolvers.FilePathResolver):
     """Finds a mesh's material and texture files, and notes the digest of each one that is asked for."""
 
-    def __init__(self, mesh: Path) -> None:
-        super().__init__(str(mesh))
+    def __init__(self, folder: Path) -> None:
+        super().__init__(str(folder))
         self.digests: dict[str, str | None] = {}
 
     def get(self, name: str) -> bytes:
@@ -39,11 +40,15 @@ class _Companions(trimesh.resolvers.FilePathResolver):
 
 def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
     """Every set of triangles in the file, where its scene puts it, and the digests of its companions."""
-    companions = _Companions(path)
-    scene = trimesh.load_scene(path, resolver=companions, process=False, fix_texture=False)
-    if path.suffix.lower() == ".ply" and any(companions.digests.values()):
+    companions = _Companions(path.parent)
+    # Given a path, trimesh fails on a file name that is not UTF-8.
+    content, file_type = path.read_bytes(), path.suffix[1:].lower()
+    scene = trimesh.load_scene(io.BytesIO(content), file_type, companions, process=False, fix_texture=False)
+    if file_type == "ply" and any(companions.digests.values()):
         # Splitting vertices at a texture's seams parts them from their colours, so only a texture merits it.
-        scene = trimesh.load_scene(path, resolver=companions, process=False, fix_texture=True)
+        scene = trimesh.load_scene(
+            io.BytesIO(content), file_type, companions, process=False, fix_texture=True
+        )
     parts = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
@@ -51,7 +56,7 @@ def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
         if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
             _require_whole_ply(mesh)
             vertices = trimesh.transform_points(mesh.vertices, transform)
-            paint = (_stl_colours(mesh, path),) if "stl" in mesh.face_attributes else _paint(mesh)
+            paint = (_stl_colours(mesh, content),) if "stl" in mesh.face_attributes else _paint(mesh)
             parts.append(Part(vertices, np.asarray(mesh.faces), *paint))
     return parts, companions.digests
 
@@ -109,10 +114,9 @@ def _shares(colours: ArrayLike) -> np.ndarray:
     return np.clip(colours[..., :3] / full, 0, 1, dtype=np.float32)
 
 
-def _stl_colours(mesh: trimesh.Trimesh, path: Path) -> np.ndarray | None:
+def _stl_colours(mesh: trimesh.Trimesh, content: bytes) -> np.ndarray | None:
     """Binary STL has two conventions for five bits a channel, and Materialise's marks the header."""
-    with path.open("rb") as file:
-        is_materialise = b"COLOR=" in file.read(STL_HEADER_BYTES)
+    is_materialise = b"COLOR=" in content[:STL_HEADER_BYTES]
     bits = np.asarray(mesh.face_attributes["stl"])[:, None]
     is_painted = bits >> 15 != is_materialise
     if not (bits.any() and is_painted.any()):
