@@ -1,0 +1,1 @@
+"""One experiment a file. Copy one and edit it."""

@@ -24,10 +24,7 @@ def test_smallnorb(tfds):
     np.testing.assert_array_equal(views.images[0], [example["image"], example["image2"]])
     assert views.labels[0] in category
     assert views.instances[0] == f"{views.labels[0]}_{example['instance']}"
-    assert views.viewpoints[0].tolist() == [
-        20 * example["label_azimuth"],
-        30 + 5 * example["label_elevation"],
-    ]
+    assert views.viewpoints[0].tolist() == [20 * example["label_azimuth"], 30 + 5 * example["label_elevation"]]
     assert views.parts.tolist() == ["train"] * 4 + ["test"] * 4
     assert views.mirror_invariant
 

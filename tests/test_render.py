@@ -106,9 +106,7 @@ def test_a_second_call_renders_only_what_is_missing_or_changed(meshes, out):
 
 
 def test_a_new_or_changed_material_or_texture_is_noticed(meshes, out):
-    (meshes / "c.obj").write_text(
-        "mtllib c.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 0 1\nvt 0 0\nf 1/1 2/1 3/1\n"
-    )
+    (meshes / "c.obj").write_text("mtllib c.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 0 1\nvt 0 0\nf 1/1 2/1 3/1\n")
     render(meshes, out, RIG)
     (meshes / "c.mtl").write_text("newmtl m\nmap_Kd skin.png\n")
     assert render(meshes, out, RIG).rendered == 1

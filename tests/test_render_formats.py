@@ -88,8 +88,7 @@ ALL_RED = {
     "vertex.off": f"COFF\n4 1 0\n{lines('{} 255 0 0 255')}4 0 1 2 3\n",
     "face.ply": square(face_colors=RED),
     "vertex-and-uv.ply": text_ply(
-        vertex=lines("property float {}", "st")
-        + "".join(f"property uchar {c}\n" for c in ("red", "green", "blue")),
+        vertex=lines("property float {}", "st") + "".join(f"property uchar {c}\n" for c in ("red", "green", "blue")),
         body=lines("{} 0 0 255 0 0") + lines("3 {}", FACES),
     ),
     "viscam.stl": binary_stl(bits=1 << 15 | 31 << 10),

@@ -23,9 +23,7 @@ def ball(centre, radius=0.15):
 
 
 def shoot(parts, azimuth=0, elevation=0, offset=0, rig=RIG):
-    return [
-        np.asarray(picture) for picture in Scene(parts).photograph(Camera(rig, azimuth, elevation, offset))
-    ]
+    return [np.asarray(picture) for picture in Scene(parts).photograph(Camera(rig, azimuth, elevation, offset))]
 
 
 def place(mask):
@@ -54,9 +52,7 @@ def test_azimuth_turns_towards_x_and_elevation_looks_down(centre, azimuth, eleva
 @pytest.mark.parametrize(("y", "sign"), [(-0.8, 1), (0, 0), (0.8, -1)])
 def test_near_things_lie_further_right_in_the_left_eye(y, sign):
     rig = RIGS["modelnet2d"]
-    left, right = (
-        place(shoot([ball((0, y, 0))], offset=rig.eyes[eye], rig=rig)[1]) for eye in ("left", "right")
-    )
+    left, right = (place(shoot([ball((0, y, 0))], offset=rig.eyes[eye], rig=rig)[1]) for eye in ("left", "right"))
     disparity, vertical = left - right
     assert np.sign(disparity.round()) == sign
     assert abs(disparity) < 6
@@ -116,12 +112,7 @@ def test_the_rigs_are_the_papers():
 
 def test_training_azimuths_may_pass_through_zero():
     rig = Rig(train_azimuths=(300, 40), validation_margin=10)
-    assert [rig.split(azimuth) for azimuth in (0, 295, 50, 180)] == [
-        "train",
-        "validation",
-        "validation",
-        "test",
-    ]
+    assert [rig.split(azimuth) for azimuth in (0, 295, 50, 180)] == ["train", "validation", "validation", "test"]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from viewgen.data.images import ImageFiles
 from viewgen.errors import ViewgenError
 
 PARTS = ("train", "validation", "test")
+# What an image that is prepared with a mask holds where there is no object: white, and a mask of 0.
+BACKGROUND = (1.0, 1.0, 1.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -102,6 +104,23 @@ class Views:
         }
         return dataclasses.replace(self, **columns)
 
+    def first_eyes(self, eyes: int) -> Views:
+        """The same rows with at most this many eyes: with 1, the left images of stereo pairs."""
+        images = self.images
+        kept = ImageFiles(images.paths[:, :eyes]) if isinstance(images, ImageFiles) else images[:, :eyes]
+        return dataclasses.replace(self, images=kept)
+
+    def without_pixels(self) -> Views:
+        """The same rows with empty images, to select from without copying any."""
+        return dataclasses.replace(self, images=np.empty((len(self), self.eyes, 0, 0, 1), np.uint8), masks=None)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """`images`, which must be an array."""
+        if isinstance(self.images, ImageFiles):
+            raise TypeError("These views are still files; decode them with `viewgen.data.loading.prepare_views`.")
+        return self.images
+
     @property
     def eyes(self) -> int:
         return self.images.eyes if isinstance(self.images, ImageFiles) else self.images.shape[1]
@@ -118,6 +137,12 @@ class Views:
     def classes(self) -> list[str]:
         """The distinct labels, in name order."""
         return np.unique(self.labels).tolist()
+
+
+def rows_by_value(values: np.ndarray) -> list[np.ndarray]:
+    """The row numbers of each distinct value, in the values' sorted order."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.unique(values[order], return_index=True)[1][1:])
 
 
 def _with_all_axes(name: str, images: np.ndarray | ImageFiles) -> np.ndarray | ImageFiles:

@@ -6,9 +6,7 @@ from viewgen.data.images import ImageFiles
 from viewgen.data.readers.listing import Listing
 from viewgen.data.views import Views
 
-_FILE_NAME = re.compile(
-    r"(?:.*/)?(?P<chair>[^/]+)/renders/image_\d+_p(?P<elevation>\d+)_t(?P<azimuth>\d+)_r\d+\.\w+"
-)
+_FILE_NAME = re.compile(r"(?:.*/)?(?P<chair>[^/]+)/renders/image_\d+_p(?P<elevation>\d+)_t(?P<azimuth>\d+)_r\d+\.\w+")
 
 
 def read_chairs(listing: Listing) -> Views | None:

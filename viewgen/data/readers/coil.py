@@ -18,9 +18,7 @@ def read_coil(listing: Listing) -> Views | None:
     # Photos that someone has sorted into several folders take their labels from those.
     if len({match["folder"] for match in matches}) != 1:
         return None
-    objects, views, names = zip(
-        *sorted((int(m["object"]), int(m["view"]), m[0]) for m in matches), strict=True
-    )
+    objects, views, names = zip(*sorted((int(m["object"]), int(m["view"]), m[0]) for m in matches), strict=True)
     paths = listing.paths(names)
     return Views.from_arrays(
         ImageFiles(paths),

@@ -50,9 +50,7 @@ def read_inputs(paths: Sequence[str], eyes: int) -> Views:
 
     if eyes == 1:
         rows = [(entry,) if isinstance(entry, str) else entry for entry in entries]
-    elif len(paths) == 2 and all(
-        is_image(path) and not possible_pairs(Path(path).as_posix()) for path in paths
-    ):
+    elif len(paths) == 2 and all(is_image(path) and not possible_pairs(Path(path).as_posix()) for path in paths):
         rows = [tuple(map(str, entries))]
     else:
         rows = _stereo_rows(entries, problems)
@@ -64,9 +62,7 @@ def _manifest_rows(path: Path, eyes: int) -> list[tuple[str, ...]]:
     images = read_manifest(path, labelled=False).images
     assert isinstance(images, ImageFiles)
     if images.eyes < eyes:
-        raise ViewgenError(
-            f"{path} lists single images, but pairs are needed; give it 'left' and 'right' columns."
-        )
+        raise ViewgenError(f"{path} lists single images, but pairs are needed; give it 'left' and 'right' columns.")
     return [tuple(row) for row in images.paths[:, :eyes].tolist()]
 
 
@@ -80,9 +76,7 @@ def _stereo_rows(entries: list[_Entry], problems: list[str]) -> list[tuple[str, 
         if not isinstance(entry, str):
             rows.append(entry)
         elif entry not in pair_of:
-            problems.append(
-                f"{entry} has no second eye; use {PAIR_NAMING}, or give two files: left, then right."
-            )
+            problems.append(f"{entry} has no second eye; use {PAIR_NAMING}, or give two files: left, then right.")
         elif pair_of[entry] not in seen:
             seen.add(pair_of[entry])
             rows.append(pair_of[entry])

@@ -26,11 +26,7 @@ def read_label_folders(listing: Listing, *, labelled: bool = True) -> Views:
     rows = _rows(listing, images, label_level)
     # A folder that names an eye is the one in which the paths of a pair differ.
     folders = [
-        [
-            step
-            for step, other in zip(row[0].split("/")[:-1], row[-1].split("/"), strict=False)
-            if step == other
-        ]
+        [step for step, other in zip(row[0].split("/")[:-1], row[-1].split("/"), strict=False) if step == other]
         for row in rows
     ]
     paths = np.transpose([listing.paths(eye) for eye in zip(*rows, strict=True)])

@@ -69,9 +69,7 @@ def read_manifest(path: Path, *, labelled: bool = True) -> Views:
 
     prefix = folder_prefix(path.parent)
     files = {
-        name: paths
-        for name in _FILE_COLUMNS
-        if (paths := column(name, lambda cell: _file(_filled(cell), prefix)))
+        name: paths for name in _FILE_COLUMNS if (paths := column(name, lambda cell: _file(_filled(cell), prefix)))
     }
     labels = column("label", _filled if labelled else str) or [""] * len(rows)
     azimuths = column("azimuth", lambda cell: _degrees(cell, delimiter))
@@ -121,9 +119,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
         raise ViewgenError(f"{path} is empty; give it the header 'image,label' and a row for each image.")
     index, delimiter, _ = max(candidates, key=lambda candidate: len(set(candidate[2]).intersection(_COLUMNS)))
     # Only now is the line parsed in full: a column of the user's own may quote a delimiter.
-    cells = next(
-        csv.reader([lines[index][: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
-    )
+    cells = next(csv.reader([lines[index][: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
     return index, delimiter, [_column_name(cell) for cell in cells]
 
 
@@ -202,9 +198,7 @@ def _degrees(cell: str, delimiter: str) -> float:
         raise ValueError(f"{cell!r} is not an angle; write degrees, such as 22.5 or -30")
     number = match[1]
     if delimiter == "," and _THOUSANDS.fullmatch(number):
-        raise ValueError(
-            f"{cell!r} is ambiguous; write {number.replace(',', '.')} or {number.replace(',', '')}"
-        )
+        raise ValueError(f"{cell!r} is ambiguous; write {number.replace(',', '.')} or {number.replace(',', '')}")
     return float(number.replace(",", "."))
 
 

@@ -42,9 +42,7 @@ def render_collection(meshes: Path, out: Path, rig: Rig, up: str | None, label_f
         outcomes = dict(tqdm(ended, "Rendering", len(sources), unit="mesh"))
         finished = [source for source in sources if isinstance(outcomes[source], bool)]
         if finished:
-            overview.write(
-                {CONTACT_SHEET: contact_sheet(finished, rig, out), MANIFEST: manifest(finished, rig)}
-            )
+            overview.write({CONTACT_SHEET: contact_sheet(finished, rig, out), MANIFEST: manifest(finished, rig)})
     except OSError as error:
         raise ViewgenError(f"Cannot write to {out} ({error}); make room or choose another folder.") from error
     raise_problems(

@@ -21,9 +21,7 @@ def contact_sheet(sources: list[Source], rig: Rig, out: Path) -> bytes:
     """A PNG with a row for each mesh, in which the camera goes once round and through the elevations."""
     shown = _spread(sources, MAX_MESHES)
     steps = _spread(list(range(rig.azimuths)), MAX_VIEWS)
-    views = [
-        place * len(rig.elevations) // len(steps) * rig.azimuths + step for place, step in enumerate(steps)
-    ]
+    views = [place * len(rig.elevations) // len(steps) * rig.azimuths + step for place, step in enumerate(steps)]
     sheet = Image.new("RGB", (len(views) * TILE, len(shown) * (CAPTION + TILE)), "white")
     for row, source in enumerate(shown):
         top = row * (CAPTION + TILE)

@@ -46,9 +46,7 @@ def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
     scene = trimesh.load_scene(io.BytesIO(content), file_type, companions, process=False, fix_texture=False)
     if file_type == "ply" and any(companions.digests.values()):
         # Splitting vertices at a texture's seams parts them from their colours, so only a texture merits it.
-        scene = trimesh.load_scene(
-            io.BytesIO(content), file_type, companions, process=False, fix_texture=True
-        )
+        scene = trimesh.load_scene(io.BytesIO(content), file_type, companions, process=False, fix_texture=True)
     parts = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]

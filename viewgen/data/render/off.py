@@ -33,10 +33,7 @@ def read_off(content: bytes) -> Part:
     colours = _colours(polygons, corner_counts + 1)
     if colours is not None:
         colours = colours[rows, None].repeat(3, axis=1)
-    elif (
-        header[1]
-        and (colours := _colours(vertices, np.full(vertex_count, 6 if header[2] else 3))) is not None
-    ):
+    elif header[1] and (colours := _colours(vertices, np.full(vertex_count, 6 if header[2] else 3))) is not None:
         colours = colours[faces]
     return Part(vertices[:, :3], faces, colours)
 

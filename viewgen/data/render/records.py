@@ -52,9 +52,7 @@ class OverviewRecord:
     def clear(self, names: list[str]) -> None:
         """Remove the earlier files, which would be wrong about the images if this call were cut short."""
         digests = _load(self._path)
-        _refuse_foreign(
-            self._out / name for name in names if file_digest(self._out / name) != digests.get(name, "")
-        )
+        _refuse_foreign(self._out / name for name in names if file_digest(self._out / name) != digests.get(name, ""))
         for name in names:
             (self._out / name).unlink(missing_ok=True)
         _save(self._path, {})

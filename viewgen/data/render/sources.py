@@ -30,9 +30,7 @@ def find_sources(meshes: Path, up: str | None, label_from: str | None) -> list[S
     if not meshes.exists():
         raise ViewgenError(f"{meshes} does not exist; give a mesh file or a folder of them.")
     root, candidates = (meshes, _visible_files(meshes)) if meshes.is_dir() else (meshes.parent, [meshes])
-    names = {
-        path: _as_utf8(path.relative_to(root)) for path in candidates if path.suffix.lower() in DEFAULT_UP
-    }
+    names = {path: _as_utf8(path.relative_to(root)) for path in candidates if path.suffix.lower() in DEFAULT_UP}
     if not names:
         raise ViewgenError(f"Found no mesh at {meshes}; give files that end in {', '.join(DEFAULT_UP)}.")
 

@@ -113,10 +113,7 @@ def _airplane(random: Generator, is_swept: bool, has_engines: bool, has_twin_tai
     yield _ellipsoid((0, 0, 0), (girth, 1, girth)), False
     yield _ellipsoid((0, -0.55, girth * 0.7), (girth * 0.55, 0.2, girth * 0.55)), True
     for side in SIDES:
-        yield (
-            _blade((0, -0.15, 0), (side * span, sweep - 0.15, 0.06), chord * (1 + sweep), chord * 0.55),
-            True,
-        )
+        yield (_blade((0, -0.15, 0), (side * span, sweep - 0.15, 0.06), chord * (1 + sweep), chord * 0.55), True)
         yield _blade((0, 0.8, 0), (side * 0.38, 0.85 + sweep / 4, 0), 0.13, 0.08), True
         if has_engines:
             x, y = side * span * 0.42, sweep * 0.42 - 0.2

@@ -1,0 +1,83 @@
+"""Recognition by comparison with enrolled views."""
+
+from typing import Any
+
+import keras
+from keras import KerasTensor, ops
+
+# Directions that hold less than about this share of a class's embeddings count for little.
+RIDGE = 0.01
+# More views explain any image better, another object's too. Distances grow by this power of the number of
+# viewpoints, which gives few-view objects the accuracy that they have among their equals.
+HANDICAP = 0.15
+MOST_COUNTED_VIEWPOINTS = 32
+# Probabilities fall with this power of the distance.
+SHARPNESS = 8.0
+
+
+@keras.saving.register_keras_serializable(package="viewgen")
+class Gallery(keras.layers.Layer):
+    """Finds the class whose enrolled views, mixed together, best explain an embedding.
+
+    A new viewpoint shows a blend of what the known ones show, so the distance to a class is the part of the
+    embedding that lies outside the span of its views. No class's distance depends on another class.
+    `viewgen.enrolment` sets the weights; none is trained.
+
+    Args:
+        classes: The number of classes.
+        rank: The most directions kept for each.
+
+    Input shape:
+        `(batch, features)`
+
+    Output shape:
+        `probabilities` `(batch, classes)`; `distance` `(batch,)` to the nearest class; and boolean `known`
+        `(batch,)`, which says whether that distance is within the threshold.
+    """
+
+    def __init__(self, classes: int, rank: int = 8, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"dtype": "float32"})
+        self.classes = classes
+        self.rank = rank
+        self.input_spec = keras.InputSpec(ndim=2)
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        def fixed(name: str, *shape: int | None) -> keras.Variable:
+            return self.add_weight(shape, "zeros", trainable=False, name=name)
+
+        # Shrinks the directions in which the views of one object differ most.
+        self.whitening = fixed("whitening", input_shape[-1], input_shape[-1])
+        # A class's principal directions, each as long as the root mean square of its embeddings along it.
+        self.directions = fixed("directions", self.classes, self.rank, input_shape[-1])
+        self.views = fixed("views", self.classes)
+        self.viewpoints = fixed("viewpoints", self.classes)
+        self.threshold = fixed("threshold")
+
+    def whiten(self, inputs: KerasTensor) -> KerasTensor:
+        whitened = ops.matmul(inputs, self.whitening)
+        return whitened * ops.rsqrt(ops.sum(ops.square(whitened), axis=-1, keepdims=True) + 1e-12)
+
+    def distances(self, embeddings: KerasTensor) -> KerasTensor:
+        """From whitened embeddings to `(batch, classes)`: near 0 for a perfect match."""
+        directions = ops.reshape(self.directions, (self.classes * self.rank, -1))
+        squares = ops.square(ops.matmul(embeddings, ops.transpose(directions)))
+        shares = squares / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
+        explained = ops.sum(ops.reshape(shares, (-1, self.classes, self.rank)), axis=-1)
+        return (1 - explained) * ops.power(ops.clip(self.viewpoints, 1, MOST_COUNTED_VIEWPOINTS), HANDICAP)
+
+    def call(self, inputs: KerasTensor) -> dict[str, KerasTensor]:
+        distances = self.distances(self.whiten(inputs))
+        nearest = ops.min(distances, axis=-1)
+        probabilities = ops.softmax(-SHARPNESS * ops.log(distances))
+        return {"probabilities": probabilities, "distance": nearest, "known": nearest <= self.threshold}
+
+    def compute_output_spec(self, inputs: KerasTensor) -> dict[str, KerasTensor]:
+        batch = inputs.shape[0]
+        return {
+            "probabilities": KerasTensor((batch, self.classes)),
+            "distance": KerasTensor((batch,)),
+            "known": KerasTensor((batch,), "bool"),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"classes": self.classes, "rank": self.rank}

@@ -1,0 +1,124 @@
+"""CNN²: classify stereo pairs from viewpoints that were not in training.
+
+    viewgen train cnn2 --data SMALLNORB --split cnn2 --out run
+
+A copy of this file, edited as you like, runs with the same options and gives the same kind of run:
+
+    python my_cnn2.py --data SMALLNORB --split cnn2 --out run
+"""
+
+import dataclasses
+from typing import Any, Literal
+
+import keras
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from viewgen import cli, models, training
+from viewgen.data.augment import Jitter
+from viewgen.data.pipelines import ordered_batches, training_batches
+from viewgen.data.prepare import WHOLE_FRAME, Preparation
+from viewgen.data.training_data import TrainingData
+from viewgen.errors import ViewgenError
+from viewgen.experiment import Fitted, Recipe
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """The defaults are preset `fast`.
+
+    Attributes:
+        network: The builder in `viewgen.models`.
+        arguments: That builder's keyword arguments.
+        size: The side of the network's input.
+        colour: Whether to use colour, if the training views have any.
+        region: The part of the frame to use: left, top, right and bottom, as fractions.
+        epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
+        cosine_schedule: Whether the learning rate warms up and then falls to zero.
+        mirror: Whether to mirror half of the pairs, if the data is `mirror_invariant`.
+        precision: `auto` is bfloat16 where the hardware has it.
+    """
+
+    network: Literal["fast_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
+    arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    size: PositiveInt = 48
+    colour: bool = True
+    region: tuple[float, ...] = WHOLE_FRAME
+    batch_size: PositiveInt = 64
+    epochs: PositiveInt | None = None
+    usual_epochs: PositiveInt = 10
+    steps: tuple[PositiveInt, PositiveInt] = (400, 10_000)
+    learning_rate: PositiveFloat = 4e-3
+    cosine_schedule: bool = True
+    weight_decay: NonNegativeFloat = 0.05
+    label_smoothing: NonNegativeFloat = 0.1
+    jitter: Jitter = Jitter(rotation=20, zoom=0.15, width=0.3, height=0.2, shear=0.2, shift=0.06)
+    mirror: bool = True
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    seed: NonNegativeInt = 0
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.size, channels=3 if self.colour else 1, region=self.region)
+
+
+PRESETS = {
+    "fast": Config(),
+    "paper": Config(
+        network="cnn2",
+        batch_size=32,
+        usual_epochs=12,
+        steps=(500, 20_000),
+        learning_rate=1e-4,
+        cosine_schedule=False,
+        weight_decay=0,
+        label_smoothing=0,
+        jitter=Jitter(),
+        mirror=False,
+    ),
+}
+
+
+def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.Model:
+    """Any functional model from `left` and `right` images in [0, 1] to probabilities will do."""
+    try:
+        return getattr(models, config.network)(classes, input_shape, **config.arguments)
+    except (TypeError, ValueError) as error:
+        reason = " ".join(str(error).split())
+        raise ViewgenError(f"{config.network} cannot take these arguments and this size: {reason}") from error
+
+
+def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
+    views, split, classes = data.views, data.split, data.classes
+    schedule = training.Schedule.fitted(
+        len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
+    )
+    with training.scope(config.seed, config.precision):
+        network = build(config, len(classes), views.pixels.shape[2:])
+        rate = schedule.warm_cosine(config.learning_rate) if config.cosine_schedule else config.learning_rate
+        model = training.fittable(network)
+        model.compile(
+            optimizer=keras.optimizers.Adam(rate, weight_decay=config.weight_decay or None),
+            loss=keras.losses.CategoricalCrossentropy(label_smoothing=config.label_smoothing),
+            metrics=["accuracy"],
+            jit_compile=False,
+        )
+        stage = stages.begin("training", model, schedule)
+    batches = training_batches(
+        views,
+        split.train,
+        classes,
+        batch_size=schedule.batch_size,
+        jitter=config.jitter,
+        mirror=config.mirror and views.mirror_invariant,
+        seed=config.seed,
+        first_step=stage.first_step,
+    )
+    validation = ordered_batches(views, split.validation, classes) if len(split.validation) else None
+    model.fit(batches, validation_data=validation, **stage.fit_options)
+    return Fitted(training.portable(network))
+
+
+RECIPE = Recipe("cnn2", PRESETS, fit)
+
+if __name__ == "__main__":
+    cli.train_recipe(RECIPE)

@@ -1,0 +1,210 @@
+"""The Pose Normalization Network: recognize objects from a few views by learning to turn them.
+
+    viewgen train pnn --data views --split few-view --full-objects 500 --known-views 3,13,23 --out run
+
+A copy of this file, edited as you like, runs with the same options and gives the same kind of run:
+
+    python my_pnn.py --data views --split few-view --full-objects 500 --known-views 3,13,23 --out run
+"""
+
+import dataclasses
+from typing import Annotated, Literal
+
+import keras
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from viewgen import cli, training
+from viewgen.data.augment import Jitter
+from viewgen.data.coverage import full_rows, known_viewpoints, labels_are_objects
+from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches
+from viewgen.data.prepare import WHOLE_FRAME, Preparation
+from viewgen.data.training_data import TrainingData
+from viewgen.enrolment import enrolled
+from viewgen.errors import ViewgenError
+from viewgen.experiment import Fitted, Recipe
+from viewgen.models import pose
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """The defaults are preset `fast`.
+
+    Attributes:
+        network: `fast` compares embeddings with a gallery; `paper` is the published network and training.
+        size: The side of the network's input.
+        crop: Whether each image is cropped to its object. Without, its size in the frame is a cue.
+        region: The part of the frame to use: left, top, right and bottom, as fractions.
+        epochs: Of the first stage. None means `usual_epochs`, or as near as the range of `steps` allows.
+        precision: `auto` is bfloat16 where the hardware has it.
+        baseline: Also train the paper's CNN baseline, for as many steps as the PNN gets in all.
+        classifier_steps: `paper` only: the length of the second stage.
+        classifier_learning_rate: `paper` only: the rate of the second stage.
+        width: `fast` only, as are those below: the encoder's first filters.
+        embedding: The length of the embedding.
+        cosine_scale: The logit of a perfect match, in training.
+        turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
+        targets: How many other views are drawn from each encoded image.
+        enough_full_objects: With this many objects seen from all round, only they train the network.
+            With fewer, all objects do, and `jitter` stands in for the viewpoints that they lack.
+        shapes: How many identities to make of each full object, by stretching it.
+        stretch: The natural logarithm of the largest stretch.
+    """
+
+    network: Literal["fast", "paper"] = "fast"
+    size: Annotated[int, Field(gt=0, multiple_of=pose.SIZE_STEP)] = 64
+    crop: bool = True
+    region: tuple[float, ...] = WHOLE_FRAME
+    batch_size: PositiveInt = 64
+    epochs: PositiveInt | None = None
+    usual_epochs: PositiveInt = 14
+    steps: tuple[PositiveInt, PositiveInt] = (600, 3600)
+    learning_rate: PositiveFloat = 6e-3
+    weight_decay: NonNegativeFloat = 0.05
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    seed: NonNegativeInt = 0
+    baseline: bool = False
+    classifier_steps: PositiveInt = 20_000
+    classifier_learning_rate: PositiveFloat = 1e-5
+    width: PositiveInt = 24
+    embedding: PositiveInt = 256
+    cosine_scale: PositiveFloat = 24.0
+    turning_weight: NonNegativeFloat = 50.0
+    targets: PositiveInt = 1
+    enough_full_objects: PositiveInt = 24
+    shapes: PositiveInt = 4
+    stretch: NonNegativeFloat = 0.3
+    jitter: Jitter = Jitter(rotation=5, width=0.35, shear=0.3, shift=0.03, brightness=0.15)
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.size, channels=4, crop=self.crop, region=self.region)
+
+
+PRESETS = {
+    "fast": Config(),
+    # The paper trained its first stage for about 10 million steps.
+    "paper": Config(
+        network="paper", batch_size=32, usual_epochs=40, steps=(2000, 20_000), learning_rate=1e-4, weight_decay=0
+    ),
+}
+
+
+def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
+    model = (fit_paper if config.network == "paper" else fit_fast)(config, data, stages)
+    return Fitted(model, fit_baseline(config, data, stages) if config.baseline else None)
+
+
+def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+    """Learn to tell objects apart and to turn them, from one embedding. Then enrol all training views."""
+    views, rows = data.views, full_rows(data.views, data.split.train)
+    shapes, jitter = config.shapes, Jitter()
+    if len(np.unique(views.instances[rows])) < config.enough_full_objects:
+        rows, shapes, jitter = data.split.train, 1, config.jitter
+    if len(np.unique(views.labels[rows])) < 2:
+        rows = data.split.train
+    classes = np.unique(views.labels[rows]).tolist()
+    # A stretched chair is another chair, but still a chair.
+    shapes = shapes if labels_are_objects(views, rows) else 1
+    logarithms = np.random.default_rng(config.seed).uniform(-1, 1, (len(classes), shapes, 3)) * config.stretch
+    logarithms[:, 0] = 0
+    stretches = np.exp(logarithms - logarithms.mean(axis=-1, keepdims=True))
+
+    angles = data.angles if config.turning_weight else 0
+    schedule = first_stage(config, rows)
+    with training.scope(config.seed, config.precision):
+        network = pose.fast_encoder(config.size, config.width, config.embedding)
+        losses = {"identity": keras.losses.SparseCategoricalCrossentropy(from_logits=True)}
+        if angles:
+            network = pose.fast_pnn(network, angles)
+            losses["turned"] = keras.losses.MeanSquaredError()
+        model = training.fittable(
+            pose.fast_trainer(network, len(classes) * shapes, config.cosine_scale, config.targets)
+        )
+        model.compile(
+            keras.optimizers.Adam(schedule.warm_cosine(config.learning_rate), weight_decay=config.weight_decay or None),
+            losses,
+            loss_weights={name: config.turning_weight if name == "turned" else 1.0 for name in losses},
+            jit_compile=False,
+        )
+        stage = stages.begin("training", model, schedule)
+    batches = identity_batches(
+        views,
+        data.targets,
+        rows,
+        classes,
+        stretches=stretches,
+        angles=angles,
+        targets_per_image=config.targets,
+        crop=config.crop,
+        batch_size=schedule.batch_size,
+        jitter=jitter,
+        seed=config.seed,
+        first_step=stage.first_step,
+    )
+    model.fit(batches, **stage.fit_options)
+    return enrolled(training.portable(network), [], views, data.split.train)[0]
+
+
+def fit_paper(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+    """Learn to turn the full objects. Then freeze that, and learn to classify all objects once turned."""
+    if not data.angles:
+        raise ViewgenError("Preset paper needs varied azimuths for all training views; use preset fast.")
+    views, train = data.views, data.split.train
+    rows = full_rows(views, train)
+    rows = rows if len(rows) else train
+    schedule = first_stage(config, rows)
+    with training.scope(config.seed, config.precision):
+        turning = pose.pnn(data.angles, config.size)
+        model = training.fittable(turning)
+        model.compile(paper_adam(config.learning_rate), "mean_squared_error", jit_compile=False)
+        stage = stages.begin("turning", model, schedule)
+    batches = turning_batches(
+        views, data.targets, rows, data.angles, schedule.batch_size, config.seed, stage.first_step
+    )
+    model.fit(batches, **stage.fit_options)
+
+    known = known_viewpoints(views, train)[:, : data.angles]
+    schedule = training.Schedule.of_steps(config.classifier_steps, config.batch_size)
+    with training.scope(config.seed, config.precision):
+        turning.trainable = False
+        classifying = pose.pnn_classifier(turning, len(data.classes))
+        model = training.fittable(classifying)
+        optimizer = paper_adam(config.classifier_learning_rate)
+        model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"], jit_compile=False)
+        stage = stages.begin("classifier", model, schedule)
+    model.fit(
+        class_batches(views, train, known, schedule.batch_size, config.seed, stage.first_step), **stage.fit_options
+    )
+    turning.trainable = True
+    return training.portable(pose.with_classifier(turning, classifying.get_layer("classifier"), known))
+
+
+def fit_baseline(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+    """The paper's CNN baseline, with the paper's batch and rate."""
+    paper = PRESETS["paper"]
+    steps = sum(stage.schedule.steps for stage in stages.begun.values())
+    schedule = training.Schedule.of_steps(steps, paper.batch_size)
+    with training.scope(config.seed, config.precision):
+        network = pose.pnn_baseline(len(data.classes), config.size)
+        model = training.fittable(network)
+        optimizer = paper_adam(paper.learning_rate)
+        model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"], jit_compile=False)
+        stage = stages.begin("baseline", model, schedule)
+    batches = class_batches(data.views, data.split.train, None, schedule.batch_size, config.seed, stage.first_step)
+    model.fit(batches, **stage.fit_options)
+    return training.portable(network)
+
+
+def first_stage(config: Config, rows: np.ndarray) -> training.Schedule:
+    return training.Schedule.fitted(len(rows), config.batch_size, config.epochs, config.usual_epochs, config.steps)
+
+
+def paper_adam(learning_rate: float) -> keras.Optimizer:
+    return keras.optimizers.Adam(learning_rate, epsilon=1e-8)
+
+
+RECIPE = Recipe("pnn", PRESETS, fit)
+
+if __name__ == "__main__":
+    cli.train_recipe(RECIPE)

@@ -1,0 +1,3 @@
+from viewgen.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""What can be known about data before training: its problems, its identity and a summary."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+
+from viewgen.data.images import ImageFiles
+from viewgen.data.splits import Split
+from viewgen.data.views import Views
+
+
+def unlabelled_problems(views: Views) -> list[str]:
+    return [f"View {name} has no label; give every view one." for name in views.names[views.labels == ""][:1]]
+
+
+def label_problems(views: Views) -> list[str]:
+    if problems := unlabelled_problems(views):
+        return problems
+    if len(views.classes) < 2:
+        found = f"only the class {views.classes[0]!r}" if len(views) else "no views"
+        return [f"The data has {found}; recognition needs two classes or more."]
+    return []
+
+
+def split_problems(views: Views, split: Split) -> list[str]:
+    """Classes that training would never see, and files that lie on two sides of the split."""
+    trained = set(views.labels[split.train].tolist())
+    problems = [
+        f"Class {label!r} has no training view; add one, or change the split."
+        for label in views.classes
+        if label not in trained
+    ]
+    if isinstance(views.images, ImageFiles):
+        # Files are compared by identity: the renders of a symmetric object may be equal byte for byte.
+        sides: dict[tuple[int, int], str] = {}
+        for side in ("train", "validation", "test"):
+            for path in views.images.paths[getattr(split, side)].ravel().tolist():
+                if (file := _file_number(path)) and sides.setdefault(file, side) != side:
+                    problems.append(f"{path} is among the {sides[file]} and the {side} views; keep one.")
+    return problems
+
+
+def _file_number(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (A Path for each of many files costs more than the call.)
+    except (OSError, ValueError):  # Decoding reports it.
+        return None
+    return status.st_dev, status.st_ino
+
+
+def identity(views: Views) -> dict[str, object]:
+    """What must be the same for two trainings to have the same data."""
+    return {"fingerprint": fingerprint(views), "mirror_invariant": views.mirror_invariant}
+
+
+def fingerprint(views: Views) -> str:
+    """A digest of the images and all that is known about them, wherever their files lie."""
+    digest = hashlib.sha256(views.viewpoints.tobytes())
+    for column in (views.labels, views.instances, views.parts):
+        digest.update("\0".join(column.tolist()).encode(errors="surrogateescape"))
+    if isinstance(views.images, ImageFiles):
+        for path in views.images.paths.ravel().tolist():
+            if _file_number(path) and Path(path).is_file():
+                digest.update(Path(path).read_bytes())
+    else:
+        for image in views.images:
+            digest.update(np.ascontiguousarray(image))
+    return digest.hexdigest()
+
+
+def summary(views: Views, split: Split) -> str:
+    kind = "stereo pairs" if views.eyes == 2 else "images"
+    objects = len(np.unique(views.instances))
+    lines = [f"Found {len(views):,} {kind} of {objects:,} objects in {len(views.classes):,} classes."]
+    angles = []
+    for name, values in (("azimuths", views.azimuths), ("elevations", views.elevations)):
+        if len(known := np.unique(values[~np.isnan(values)])):
+            angles.append(f"{len(known)} {name} from {known[0]:g}° to {known[-1]:g}°")
+    lines.append(f"Angles: {', '.join(angles) or 'none'}.")
+    if views.skipped:
+        counts = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(views.skipped.items()))
+        lines.append(f"Skipped files: {counts}.")
+    validation = f", {len(split.validation):,} validate" if len(split.validation) else ""
+    held_out = f"Held out: {split.description}." if len(split.test) else "Nothing is held out for a test."
+    lines.append(f"{held_out} {len(split.train):,} views train{validation} and {len(split.test):,} test.")
+    if split.automatic and len(split.test):
+        lines.append("After scoring, the held-out views go into the saved model too.")
+    return "\n".join(lines)

@@ -1,0 +1,152 @@
+"""The PNN's tf.data pipelines. As in `pipelines`, a batch is a function of `(seed, step)` alone.
+
+Every image in a batch, a target too, comes from the given `rows`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from viewgen.data.augment import Jitter, warp
+from viewgen.data.pipelines import NO_JITTER, Arrays, class_numbers, from_steps, shuffled_batch, step_random
+from viewgen.data.prepare import as_input
+from viewgen.data.shapes import cropping_maps, stretched_views
+from viewgen.data.views import BACKGROUND, Views
+
+Batch = dict[str, tf.Tensor]
+
+
+class Groups:
+    """Draws a random member of a group, such as another view of the same object."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        _, self.numbers, self._counts = np.unique(values, return_inverse=True, return_counts=True)
+        self._members = np.argsort(self.numbers, kind="stable")
+        self._starts = np.cumsum(self._counts) - self._counts
+
+    def draw(self, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        return self._members[self._starts[groups] + random.integers(self._counts[groups])]
+
+
+def turning_batches(
+    views: Views, targets: np.ndarray, rows: np.ndarray, angles: int, batch_size: int, seed: int, first_step: int
+) -> tf.data.Dataset:
+    """The paper's first stage: `({image, viewpoint}, the same object from that viewpoint)`."""
+    objects = Groups(views.instances[rows])
+
+    def draw(step: int) -> Arrays:
+        chosen = shuffled_batch(len(rows), batch_size, seed, step)
+        others = rows[objects.draw(objects.numbers[chosen], step_random(seed, step))]
+        viewpoints = views.viewpoints[others, :angles]
+        return {"image": views.pixels[rows[chosen], 0], "viewpoint": viewpoints, "target": targets[others, 0]}
+
+    def finish(batch: Batch) -> tuple[Batch, tf.Tensor]:
+        return {"image": as_input(batch["image"]), "viewpoint": batch["viewpoint"]}, as_input(batch["target"])
+
+    return from_steps(draw, finish, first_step)
+
+
+def class_batches(
+    views: Views, rows: np.ndarray, viewpoints: np.ndarray | None, batch_size: int, seed: int, first_step: int
+) -> tf.data.Dataset:
+    """The paper's second stage: random classes, each by a random view, and with one of `viewpoints` if given.
+
+    Classes are drawn evenly, however few views they have.
+    """
+    classes = Groups(views.labels[rows])
+    count = classes.numbers.max() + 1
+
+    def draw(step: int) -> Arrays:
+        random = step_random(seed, step)
+        numbers = random.choice(count, batch_size, replace=batch_size > count)
+        batch = {"image": views.pixels[rows[classes.draw(numbers, random)], 0], "class": numbers}
+        return batch if viewpoints is None else batch | {"viewpoint": random.choice(viewpoints, batch_size)}
+
+    def finish(batch: Batch) -> tuple[Batch, tf.Tensor]:
+        numbers = batch.pop("class")
+        return batch | {"image": as_input(batch["image"])}, numbers
+
+    return from_steps(draw, finish, first_step)
+
+
+def identity_batches(
+    views: Views,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    classes: Sequence[str],
+    *,
+    stretches: np.ndarray,
+    angles: int,
+    targets_per_image: int,
+    crop: bool,
+    batch_size: int,
+    jitter: Jitter = NO_JITTER,
+    seed: int = 0,
+    first_step: int = 0,
+) -> tf.data.Dataset:
+    """Batches for `fast_trainer`: `({image, viewpoints}, {identity, turned})`.
+
+    Args:
+        views: Prepared views with masks.
+        targets: The images to draw, laid out as `views.images`.
+        rows: The rows to use.
+        classes: The labels of `rows`.
+        stretches: `(classes, shapes, 3)` factors. Each shape of each class is an identity of its own.
+        angles: How many angles a viewpoint has. With 0, there are no `viewpoints` and no `turned`.
+        targets_per_image: How many views to draw from each encoded image.
+        crop: Whether the views are cropped to their objects, and so must be again after a warp.
+        batch_size: The number of images.
+        jitter: Applies to the images, and not to the targets.
+        seed: With the step, it decides the batch.
+        first_step: Where to start.
+    """
+    numbers, objects = class_numbers(views.labels[rows], classes), Groups(views.instances[rows])
+    shapes = stretches.shape[1]
+    size = views.pixels.shape[2]
+
+    def framed(forward: np.ndarray, images: np.ndarray) -> np.ndarray:
+        maps = np.pad(np.linalg.inv(forward), [(0, 0), (0, 0), (0, 1)])
+        if crop:
+            changed = ~np.isclose(forward, np.eye(2)).all(axis=(1, 2))
+            maps[changed] = cropping_maps(forward[changed], images[changed, ..., 3])
+        return maps.astype(np.float32)
+
+    def draw(step: int) -> Arrays:
+        chosen, random = shuffled_batch(len(rows), batch_size, seed, step), step_random(seed, step)
+        shape = random.integers(shapes, size=batch_size)
+        factors = stretches[numbers[chosen], shape]
+        images = views.pixels[rows[chosen], 0]
+        if views.mirror_invariant:
+            # The object is mirrored, and not the camera, so that its targets can be mirrored to match.
+            factors[random.random(batch_size) < 0.5, 0] *= -1
+        forward = stretched_views(views.viewpoints[rows[chosen]], factors)[0]
+        jitters, gains = jitter.draw(random, batch_size)
+        maps = framed(np.linalg.inv(jitters[..., :2]) @ forward, images)
+        maps[..., 2] += jitters[..., 2]
+        batch = {"image": images, "maps": maps, "gains": gains, "identity": numbers[chosen] * shapes + shape}
+        if angles:
+            others = rows[objects.draw(objects.numbers[chosen].repeat(targets_per_image), random)]
+            forward, seen_from = stretched_views(views.viewpoints[others], factors.repeat(targets_per_image, 0))
+            batch["turned"] = targets[others, 0]
+            batch["turned_maps"] = framed(forward, batch["turned"])
+            batch["viewpoints"] = seen_from[:, :angles].reshape(batch_size, -1, angles).astype(np.float32)
+        return batch
+
+    def warped(images: tf.Tensor, maps: tf.Tensor) -> tf.Tensor:
+        return warp(as_input(images) - BACKGROUND, maps, "CONSTANT") + BACKGROUND
+
+    def finish(batch: Batch) -> tuple[Batch, Batch]:
+        image = warped(batch["image"], batch["maps"])
+        if jitter.brightness:
+            colour, mask = image[..., :3], image[..., 3:]
+            lit = (colour - (1 - mask)) * batch["gains"][:, None, None, None]
+            image = tf.concat([lit + (1 - mask), mask], axis=-1)
+        inputs, outputs = {"image": image}, {"identity": batch["identity"]}
+        if angles:
+            inputs["viewpoints"] = batch["viewpoints"]
+            turned = warped(batch["turned"], batch["turned_maps"])
+            outputs["turned"] = tf.reshape(turned, (-1, targets_per_image, size, size, 4))
+        return inputs, outputs
+
+    return from_steps(draw, finish, first_step)

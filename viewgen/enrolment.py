@@ -1,0 +1,70 @@
+"""Filling a PNN's gallery, which needs no training."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+
+from viewgen.data.pipelines import class_numbers
+from viewgen.data.views import Views, rows_by_value
+from viewgen.inference import outputs_by_batch
+from viewgen.layers import Gallery
+from viewgen.models.pose import embedder, with_gallery
+
+# This share of the mean variance is added in every direction, so that whitening magnifies no noise.
+WHITENING_FLOOR = 0.5
+MOST_CALIBRATION_CLASSES = 1024
+
+
+def gallery_of(model: keras.Model) -> Gallery | None:
+    return next((layer for layer in model.layers if isinstance(layer, Gallery)), None)
+
+
+def enrolled(
+    model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray
+) -> tuple[keras.Model, list[str]]:
+    """A model whose gallery also holds these prepared views, and its classes: the new ones come last.
+
+    Args:
+        model: A finished `fast` PNN; or a `fast_pnn` or `fast_encoder`, for a first gallery.
+        classes: What its gallery holds.
+        views: Prepared views.
+        rows: Those to add.
+    """
+    classes = list(dict.fromkeys([*classes, *np.unique(views.labels[rows]).tolist()]))
+    embeddings = np.concatenate([batch["embedding"] for batch in outputs_by_batch(embedder(model), views, rows)])
+    gallery, earlier = Gallery(len(classes), name="gallery"), gallery_of(model)
+    gallery.build(embeddings.shape)
+    gallery.whitening.assign(earlier.whitening if earlier else _whitening(embeddings, views.instances[rows]))
+    embeddings = keras.ops.convert_to_numpy(gallery.whiten(embeddings))
+
+    names = ("directions", "views", "viewpoints")
+    directions, counts, viewpoints = weights = [getattr(gallery, name).numpy() for name in names]
+    if earlier:
+        for name, weight in zip(names, weights, strict=True):
+            weight[: earlier.classes] = getattr(earlier, name).numpy()
+    numbers = class_numbers(views.labels[rows], classes)
+    for places in rows_by_value(numbers):
+        number, azimuths = numbers[places[0]], views.azimuths[rows[places]]
+        # The earlier directions stand in for the earlier views: they have the same second moments.
+        stacked = np.concatenate([np.sqrt(counts[number]) * directions[number], embeddings[places]])
+        counts[number] += len(places)
+        _, lengths, axes = np.linalg.svd(stacked, full_matrices=False)
+        principal = (lengths[:, None] * axes / np.sqrt(counts[number]))[: gallery.rank]
+        directions[number, : len(principal)] = principal
+        viewpoints[number] += len(np.unique(azimuths, equal_nan=False))
+    for name, weight in zip(names, weights, strict=True):
+        getattr(gallery, name).assign(weight)
+    gallery.threshold.assign(_threshold(gallery))
+    return with_gallery(model, gallery), classes
+
+
+def _whitening(embeddings: np.ndarray, instances: np.ndarray) -> np.ndarray:
+    deviations = np.concatenate([embeddings[rows] - embeddings[rows].mean(0) for rows in rows_by_value(instances)])
+    variances, axes = np.linalg.eigh(deviations.T @ deviations)
+    # With one view of each object, nothing varies, and all directions are treated alike.
+    return axes / np.sqrt(variances / max(variances.mean(), 1e-6) + WHITENING_FLOOR)
+
+
+def _threshold(gallery: Gallery) -> float:
+    return 0.5

@@ -1,0 +1,88 @@
+"""Running a finished model on prepared views."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from viewgen.data.pipelines import named_eyes
+from viewgen.data.pose_pipelines import Groups
+from viewgen.data.prepare import as_input
+from viewgen.data.splits import angle_between
+from viewgen.data.training_data import TrainingData
+from viewgen.data.views import Views
+from viewgen.evaluation import Answers, Reconstructions, Results
+from viewgen.models.pose import turning_angles
+
+BATCH_SIZE = 128
+# Enough for the mean error to two digits.
+MOST_RECONSTRUCTIONS = 4096
+SAMPLE_RECONSTRUCTIONS = 10
+
+
+def recognizer(model: keras.Model) -> keras.Model:
+    """The part of a model that needs only images. Its inputs and outputs are dictionaries."""
+    inputs = {tensor.name: tensor for tensor in model.inputs if tensor.name != "viewpoint"}
+    if len(inputs) == 2:
+        # A copied recipe may name its eyes as it likes.
+        inputs = inputs if set(inputs) == {"left", "right"} else named_eyes(list(inputs.values()))
+    outputs = model.output if isinstance(model.output, dict) else {"probabilities": model.outputs[0]}
+    return keras.Model(inputs, {name: tensor for name, tensor in outputs.items() if name != "turned"})
+
+
+def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+    """`recognizer`'s outputs for each batch of `rows`, in order."""
+    network = recognizer(model)
+    run = _compiled(lambda images: network(named_eyes(tf.unstack(as_input(images), axis=1))), len(rows))
+    for start in range(0, len(rows), BATCH_SIZE):
+        outputs = run(views.pixels[rows[start : start + BATCH_SIZE]])
+        yield {name: tensor.numpy() for name, tensor in outputs.items()}
+
+
+def answer(model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray) -> Answers:
+    numbers, probabilities = [np.array([], int)], [np.array([], np.float32)]
+    for outputs in outputs_by_batch(model, views, rows):
+        numbers.append(outputs["probabilities"].argmax(axis=1))
+        probabilities.append(outputs["probabilities"].max(axis=1))
+    return Answers(views, rows, np.array(classes)[np.concatenate(numbers)], np.concatenate(probabilities))
+
+
+def score(model: keras.Model, classes: Sequence[str], data: TrainingData) -> Results:
+    """How `model` does on the data's test views."""
+    return Results(data.split, answer(model, classes, data.views, data.split.test), reconstruct(model, data))
+
+
+def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray) -> Iterator[np.ndarray]:
+    """Each prepared image drawn from its viewpoint: float `(size, size, 4)` in [0, 1]."""
+    network = keras.Model(model.input, model.output["turned"])
+    run = _compiled(lambda image, angles: network({"image": as_input(image), "viewpoint": angles}), len(images))
+    angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
+    for start in range(0, len(images), BATCH_SIZE):
+        yield from run(images[start : start + BATCH_SIZE], angles[start : start + BATCH_SIZE]).numpy()
+
+
+def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | None:
+    """Turn test views to random viewpoints of their objects, or None if the model or the data cannot."""
+    views, angles = data.views, turning_angles(model)
+    posed = np.flatnonzero(~np.isnan(views.viewpoints[:, :angles]).any(axis=1))
+    tested = np.flatnonzero(np.isin(posed, data.split.test))
+    if not angles or not len(tested):
+        return None
+    random, objects = np.random.default_rng(0), Groups(views.instances[posed])
+    tested = random.permutation(tested)[:MOST_RECONSTRUCTIONS]
+    inputs, targets = posed[tested], posed[objects.draw(objects.numbers[tested], random)]
+    images, truths = views.pixels[inputs, 0], data.targets[targets, 0]
+    errors, samples = [], []
+    for turned, truth in zip(turned_images(model, images, views.viewpoints[targets]), truths, strict=True):
+        errors.append(np.mean(np.square(turned - truth / np.float32(255))))
+        if len(samples) < SAMPLE_RECONSTRUCTIONS:
+            samples.append(np.round(255 * turned).astype(np.uint8))
+    changes = angle_between(views.azimuths[inputs], views.azimuths[targets])
+    shown = np.array([images[: len(samples)], samples, truths[: len(samples)]])
+    return Reconstructions(np.array(errors), changes, shown)
+
+
+def _compiled(function: Callable, count: int) -> Callable:
+    """Tracing a graph costs more than running one batch without it."""
+    return tf.function(function, reduce_retracing=True, autograph=False) if count > BATCH_SIZE else function

@@ -1,0 +1,41 @@
+"""Building blocks that the architectures share."""
+
+import keras
+from keras import KerasTensor
+
+
+@keras.saving.register_keras_serializable(package="viewgen")
+class FusedBatchNormalization(keras.layers.BatchNormalization):
+    """Keras' layer, trained through TensorFlow's fused kernel, which nearly halves a step on a CPU.
+
+    With several replicas it shares its statistics among them, through the stock code. Saved runs hold the
+    stock layer instead: see `viewgen.training.precision.portable`.
+    """
+
+    def call(self, inputs: KerasTensor, training: bool | None = None) -> KerasTensor:
+        if training and self.trainable and keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            if tf.distribute.get_strategy().num_replicas_in_sync == 1:
+                return self._fused_call(inputs)
+        return super().call(inputs, training=training)
+
+    def _fused_call(self, inputs: KerasTensor) -> KerasTensor:
+        import tensorflow as tf
+
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
+        )
+        # The kernel applies Bessel's correction to the variance, and Keras does not.
+        count = tf.cast(tf.size(inputs) // inputs.shape[-1], tf.float32)
+        for moving, value in (self.moving_mean, mean), (self.moving_variance, variance * (1 - 1 / count)):
+            moving.assign(moving * self.momentum + value * (1 - self.momentum))
+        return outputs
+
+
+def normalized_convolution(x: KerasTensor, filters: int, kernel: int = 3, strides: int = 1) -> KerasTensor:
+    """Convolution, batch normalization and ReLU."""
+    x = keras.layers.Conv2D(filters, kernel, strides, padding="same", use_bias=False)(x)
+    # Keras' momentum of 0.99 lags too far behind in a run of a few hundred steps.
+    x = FusedBatchNormalization(momentum=0.9, synchronized=True)(x)
+    return keras.layers.ReLU()(x)

@@ -1,0 +1,199 @@
+"""The Pose Normalization Network's parts, and the models that are made of them.
+
+An image is colour on white with a mask, `(size, size, 4)` in [0, 1]. A viewpoint is an azimuth in degrees,
+followed by an elevation if there are two `angles`.
+"""
+
+from collections.abc import Callable, Sequence
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers, ops
+
+from viewgen.data.views import BACKGROUND
+from viewgen.layers import CosineClassifier, Gallery, ViewpointEncoder
+from viewgen.models.blocks import normalized_convolution
+
+# The paper's slope of 0.2 is Keras' default.
+LEAKY = "leaky_relu"
+PAPER_SIZE = 64
+# Sizes must be a multiple of this, the factor between an image and the smallest feature map.
+SIZE_STEP = 16
+
+
+def pnn(angles: int = 1, size: int = PAPER_SIZE) -> keras.Model:
+    """The published network without its classifier: 6,779,908 parameters for one angle.
+
+    It takes `image` and `viewpoint`, and draws the object from that viewpoint. Its parts are the layers
+    `image_encoder`, `transformation_encoder`, `fusion` and `decoder`.
+    """
+    encoder = _paper_encoder(size)
+    side = size // SIZE_STEP
+    transformation = _transformation_encoder(angles, depth=3, activation=LEAKY)
+    parts = [keras.Input(part.output.shape[1:]) for part in (encoder, transformation)]
+    x = _dense(layers.Concatenate()(parts), (1024, 1024, side * side * 128), LEAKY)
+    fusion = keras.Model(parts, x, name="fusion")
+    fused = keras.Input(fusion.output.shape[1:])
+    x = layers.Reshape((side, side, 128))(fused)
+    for filters, kernel in ((128, 2), (64, 2), (32, 4), (4, 4)):
+        x = layers.Conv2DTranspose(filters, kernel, strides=2, padding="same", activation=LEAKY)(x)
+    return _turning_model(encoder, transformation, fusion, keras.Model(fused, x, name="decoder"))
+
+
+def pnn_classifier(turning: keras.Model, classes: int) -> keras.Model:
+    """The paper's second stage: `image` and `viewpoint` to probabilities, through `turning`'s parts."""
+    image, viewpoint = turning.input["image"], turning.input["viewpoint"]
+    fused = _fused(turning, turning.get_layer("image_encoder")(image), viewpoint)
+    return keras.Model(turning.input, _paper_classifier(fused.shape[-1], classes)(fused), name="pnn_classifier")
+
+
+def pnn_baseline(classes: int, size: int = PAPER_SIZE) -> keras.Model:
+    """The paper's CNN baseline: the image encoder, the fusion net and the classifier, with no viewpoint."""
+    image = keras.Input((size, size, 4), name="image")
+    fused = _dense(_paper_encoder(size)(image), (1024, 1024, 2048), LEAKY)
+    return keras.Model({"image": image}, _paper_classifier(2048, classes)(fused), name="pnn_baseline")
+
+
+def fast_encoder(size: int = 64, width: int = 24, embedding: int = 256) -> keras.Model:
+    """A batch-normalized image encoder, whose embedding has unit length."""
+    image = keras.Input((size, size, 4))
+    # An empty background is then zero, like the convolutions' padding.
+    x = layers.Rescaling(1, [-value for value in BACKGROUND])(image)
+    x = normalized_convolution(x, width, kernel=4, strides=2)
+    for filters, strides in ((2, 2), (8 / 3, 1), (4, 2), (16 / 3, 1)):
+        x = normalized_convolution(x, round(filters * width), strides=strides)
+    # Averaging forgets where a part lies, which is what changes most with the viewpoint.
+    x = layers.GlobalAveragePooling2D()(normalized_convolution(x, embedding, kernel=1))
+    x = layers.Dense(embedding, use_bias=False)(x)
+    x = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(x)
+    return keras.Model(image, layers.UnitNormalization(dtype="float32")(x), name="image_encoder")
+
+
+def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
+    """A light decoder on `fast_encoder`, with the inputs, output and part names of `pnn`."""
+    side, embedding = encoder.input.shape[1] // 8, encoder.output.shape[-1]
+    transformation = _transformation_encoder(angles, depth=1, activation="relu")
+    parts = [keras.Input(part.output.shape[1:]) for part in (encoder, transformation)]
+    # The embedding has unit length, so its numbers are too small for the usual initial weights.
+    x = layers.Concatenate()([layers.Rescaling(embedding**0.5)(parts[0]), parts[1]])
+    fusion = keras.Model(parts, _dense(x, (256, 256), "relu"), name="fusion")
+    fused = keras.Input(fusion.output.shape[1:])
+    x = layers.Reshape((side, side, 32))(layers.Dense(side * side * 32, activation="relu")(fused))
+    x = normalized_convolution(x, 64)
+    x = ops.depth_to_space(normalized_convolution(x, 96), 2)
+    # Each place draws a patch of 4×4 pixels, which costs far less than convolutions at the full size.
+    x = ops.depth_to_space(layers.Conv2D(4 * 4 * 4, 3, padding="same")(x), 4)
+    x = layers.Rescaling(0.25, BACKGROUND, dtype="float32")(x)
+    return _turning_model(encoder, transformation, fusion, keras.Model(fused, x, name="decoder"))
+
+
+def fast_trainer(network: keras.Model, identities: int, scale: float, targets: int = 1) -> keras.Model:
+    """What preset `fast` fits. `network` is a `fast_encoder` or a `fast_pnn`.
+
+    It gives logits of the `identity` and, with a decoder, `turned`: each image drawn from its `targets`
+    `viewpoints`, for which it is encoded only once.
+    """
+    encoder = image_encoder(network)
+    inputs = {"image": keras.Input(encoder.input.shape[1:], name="image")}
+    embedding = encoder(inputs["image"])
+    outputs = {"identity": CosineClassifier(identities, scale, name="identity")(embedding)}
+    if angles := turning_angles(network):
+        inputs["viewpoints"] = keras.Input((targets, angles), name="viewpoints")
+        decoder = network.get_layer("decoder")
+        turned = _at_viewpoints(network, embedding, inputs["viewpoints"], decoder)
+        outputs["turned"] = layers.Identity(name="turned", dtype="float32")(turned)
+    return keras.Model(inputs, outputs, name="fast_trainer")
+
+
+def with_gallery(network: keras.Model, gallery: Gallery) -> keras.Model:
+    """The finished `fast` model, from a `fast_encoder`, a `fast_pnn` or an earlier finished model."""
+    return _finished(network, gallery)
+
+
+def with_classifier(turning: keras.Model, classifier: keras.Model, viewpoints: np.ndarray) -> keras.Model:
+    """The finished `paper` model. It turns an image to each of the known `viewpoints`, classifies each
+    result, and answers with the highest probability among them all."""
+
+    def decide(embedding: KerasTensor) -> dict[str, KerasTensor]:
+        # Adding zeros gives the constant a batch axis.
+        known = ops.zeros_like(embedding[:, :1, None]) + viewpoints.astype(np.float32)
+        best = ops.max(_at_viewpoints(turning, embedding, known, classifier), axis=1)
+        return {"probabilities": best / ops.sum(best, axis=-1, keepdims=True)}
+
+    return _finished(turning, decide)
+
+
+def image_encoder(network: keras.Model) -> keras.Model:
+    return network if network.name == "image_encoder" else network.get_layer("image_encoder")
+
+
+def embedder(network: keras.Model) -> keras.Model:
+    """A model from `image` to `embedding`."""
+    return _finished(image_encoder(network), lambda embedding: {})
+
+
+def turning_angles(network: keras.Model) -> int:
+    """How many angles a model's viewpoint has: 0 if it cannot turn."""
+    inputs = network.input if isinstance(network.input, dict) else {}
+    return inputs["viewpoint"].shape[-1] if "viewpoint" in inputs else 0
+
+
+def _finished(network: keras.Model, decide: Callable[[KerasTensor], dict[str, KerasTensor]]) -> keras.Model:
+    encoder = image_encoder(network)
+    inputs = {"image": keras.Input(encoder.input.shape[1:], name="image")}
+    embedding = encoder(inputs["image"])
+    outputs = {"embedding": embedding, **decide(embedding)}
+    if angles := turning_angles(network):
+        inputs["viewpoint"] = keras.Input((angles,), name="viewpoint")
+        turned = network.get_layer("decoder")(_fused(network, embedding, inputs["viewpoint"]))
+        outputs["turned"] = ops.clip(turned, 0.0, 1.0)
+    return keras.Model(inputs, outputs, name="pnn")
+
+
+def _turning_model(
+    encoder: keras.Model, transformation: keras.Model, fusion: keras.Model, decoder: keras.Model
+) -> keras.Model:
+    image = keras.Input(encoder.input.shape[1:], name="image")
+    viewpoint = keras.Input(transformation.input.shape[1:], name="viewpoint")
+    turned = decoder(fusion([encoder(image), transformation(viewpoint)]))
+    return keras.Model({"image": image, "viewpoint": viewpoint}, turned, name="pnn")
+
+
+def _fused(network: keras.Model, embedding: KerasTensor, viewpoint: KerasTensor) -> KerasTensor:
+    return network.get_layer("fusion")([embedding, network.get_layer("transformation_encoder")(viewpoint)])
+
+
+def _at_viewpoints(
+    network: keras.Model, embedding: KerasTensor, viewpoints: KerasTensor, head: keras.Model
+) -> KerasTensor:
+    """`head`'s output for each of an image's viewpoints: `(batch, viewpoints, ...)`."""
+    _, count, angles = viewpoints.shape
+    repeated = ops.reshape(layers.RepeatVector(count)(embedding), (-1, embedding.shape[-1]))
+    outputs = head(_fused(network, repeated, ops.reshape(viewpoints, (-1, angles))))
+    return ops.reshape(outputs, (-1, count, *outputs.shape[1:]))
+
+
+def _paper_encoder(size: int) -> keras.Model:
+    x = image = keras.Input((size, size, 4))
+    for filters, kernel in ((32, 5), (64, 5), (128, 3), (128, 3)):
+        # The activation rises monotonically, so it gives the same after the pooling, on a quarter of the values.
+        x = layers.Activation(LEAKY)(layers.MaxPooling2D()(layers.Conv2D(filters, kernel, padding="same")(x)))
+    return keras.Model(image, layers.Dense(1024, activation=LEAKY)(layers.Flatten()(x)), name="image_encoder")
+
+
+def _transformation_encoder(angles: int, depth: int, activation: str) -> keras.Model:
+    viewpoint = keras.Input((angles,))
+    x = _dense(ViewpointEncoder()(viewpoint), [64 * angles] * depth, activation)
+    return keras.Model(viewpoint, x, name="transformation_encoder")
+
+
+def _paper_classifier(features: int, classes: int) -> keras.Model:
+    fused = keras.Input((features,))
+    probabilities = layers.Dense(classes, activation="softmax", dtype="float32")(_dense(fused, [1024], LEAKY))
+    return keras.Model(fused, probabilities, name="classifier")
+
+
+def _dense(x: KerasTensor, widths: Sequence[int], activation: str) -> KerasTensor:
+    for width in widths:
+        x = layers.Dense(width, activation=activation)(x)
+    return x
