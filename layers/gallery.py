@@ -28,7 +28,7 @@ class Gallery(keras.layers.Layer):
         rank: The most directions kept for each.
 
     Input shape:
-        `(batch, features)`
+        `(batch, features)`, of unit length.
 
     Output shape:
         `probabilities` `(batch, classes)`; `distance` `(batch,)` to the nearest class; and boolean `known`
@@ -45,20 +45,14 @@ class Gallery(keras.layers.Layer):
         def fixed(name: str, *shape: int | None) -> keras.Variable:
             return self.add_weight(shape, "zeros", trainable=False, name=name)
 
-        # Shrinks the directions in which the views of one object differ most.
-        self.whitening = fixed("whitening", input_shape[-1], input_shape[-1])
         # A class's principal directions, each as long as the root mean square of its embeddings along it.
         self.directions = fixed("directions", self.classes, self.rank, input_shape[-1])
         self.views = fixed("views", self.classes)
         self.viewpoints = fixed("viewpoints", self.classes)
         self.threshold = fixed("threshold")
 
-    def whiten(self, inputs: KerasTensor) -> KerasTensor:
-        whitened = ops.matmul(inputs, self.whitening)
-        return whitened * ops.rsqrt(ops.sum(ops.square(whitened), axis=-1, keepdims=True) + 1e-12)
-
     def distances(self, embeddings: KerasTensor) -> KerasTensor:
-        """From whitened embeddings to `(batch, classes)`: near 0 for a perfect match."""
+        """`(batch, classes)`, near 0 for a perfect match."""
         directions = ops.reshape(self.directions, (self.classes * self.rank, -1))
         squares = ops.square(ops.matmul(embeddings, ops.transpose(directions)))
         shares = squares / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
@@ -66,7 +60,7 @@ class Gallery(keras.layers.Layer):
         return (1 - explained) * ops.power(ops.clip(self.viewpoints, 1, MOST_COUNTED_VIEWPOINTS), HANDICAP)
 
     def call(self, inputs: KerasTensor) -> dict[str, KerasTensor]:
-        distances = self.distances(self.whiten(inputs))
+        distances = self.distances(inputs)
         nearest = ops.min(distances, axis=-1)
         probabilities = ops.softmax(-SHARPNESS * ops.log(distances))
         return {"probabilities": probabilities, "distance": nearest, "known": nearest <= self.threshold}

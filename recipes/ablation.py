@@ -26,6 +26,7 @@ from viewgen.recipes import cnn2
 from viewgen.reporting.plots import MOST_CLASSES
 from viewgen.reporting.study import write_study
 from viewgen.training import Stages
+from viewgen.training.devices import refuse_workers
 
 RESULTS = "results.csv"
 COLUMNS = ("variant", "seed", "accuracy", "parameters", "train_seconds", "published")
@@ -106,6 +107,7 @@ def ablate(
     epochs: int = 8,
 ) -> None:
     """Train the rows that `out` does not hold yet, and write `results.csv` after each. Then write the report."""
+    refuse_workers("ablate")
     if unknown := [name for name in only or () if name not in VARIANTS]:
         raise ViewgenError(f"There is no variant {unknown[0]!r}; the variants are {', '.join(VARIANTS)}.")
     out, views = Path(out), as_views(data)

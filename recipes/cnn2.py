@@ -11,9 +11,10 @@ import dataclasses
 from typing import Any, Literal
 
 import keras
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from viewgen import cli, models, training
+from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
@@ -34,7 +35,8 @@ class Config:
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
-        mirror: Whether to mirror half of the pairs, if the data is `mirror_invariant`.
+        mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's.
+            It applies only to data that is `mirror_invariant`.
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
@@ -45,16 +47,16 @@ class Config:
     region: tuple[float, ...] = WHOLE_FRAME
     batch_size: PositiveInt = 64
     epochs: PositiveInt | None = None
-    usual_epochs: PositiveInt = 10
+    usual_epochs: PositiveInt = 8
     steps: tuple[PositiveInt, PositiveInt] = (400, 10_000)
     learning_rate: PositiveFloat = 4e-3
     cosine_schedule: bool = True
     weight_decay: NonNegativeFloat = 0.05
-    label_smoothing: NonNegativeFloat = 0.1
-    jitter: Jitter = Jitter(rotation=20, zoom=0.15, width=0.3, height=0.2, shear=0.2, shift=0.06)
+    label_smoothing: Share = 0.1
+    jitter: Jitter = Jitter(rotation=5, ground_rotation=60, zoom=0.1, width=0.25, height=0.15, shear=0.15, shift=0.06)
     mirror: bool = True
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    seed: NonNegativeInt = 0
+    seed: Seed = 0
 
     @property
     def preparation(self) -> Preparation:
@@ -89,6 +91,7 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     views, split, classes = data.views, data.split, data.classes
+    mirror = config.mirror and views.mirror_invariant
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
     )
@@ -109,13 +112,14 @@ def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
         classes,
         batch_size=schedule.batch_size,
         jitter=config.jitter,
-        mirror=config.mirror and views.mirror_invariant,
+        mirror=mirror,
         seed=config.seed,
         first_step=stage.first_step,
     )
     validation = ordered_batches(views, split.validation, classes) if len(split.validation) else None
     model.fit(batches, validation_data=validation, **stage.fit_options)
-    return Fitted(training.portable(network))
+    network = training.portable(network)
+    return Fitted(models.mirror_averaged(network) if mirror else network)
 
 
 RECIPE = Recipe("cnn2", PRESETS, fit)

@@ -12,9 +12,10 @@ from typing import Annotated, Literal
 
 import keras
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from viewgen import cli, training
+from viewgen.configs import Seed
 from viewgen.data.augment import Jitter
 from viewgen.data.coverage import full_rows, known_viewpoints, labels_are_objects
 from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches
@@ -57,24 +58,24 @@ class Config:
     region: tuple[float, ...] = WHOLE_FRAME
     batch_size: PositiveInt = 64
     epochs: PositiveInt | None = None
-    usual_epochs: PositiveInt = 14
-    steps: tuple[PositiveInt, PositiveInt] = (600, 3600)
+    usual_epochs: PositiveInt = 10
+    steps: tuple[PositiveInt, PositiveInt] = (600, 3000)
     learning_rate: PositiveFloat = 6e-3
     weight_decay: NonNegativeFloat = 0.05
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    seed: NonNegativeInt = 0
+    seed: Seed = 0
     baseline: bool = False
     classifier_steps: PositiveInt = 20_000
     classifier_learning_rate: PositiveFloat = 1e-5
-    width: PositiveInt = 24
+    width: PositiveInt = 32
     embedding: PositiveInt = 256
-    cosine_scale: PositiveFloat = 24.0
+    cosine_scale: PositiveFloat = 20.0
     turning_weight: NonNegativeFloat = 50.0
     targets: PositiveInt = 1
     enough_full_objects: PositiveInt = 24
-    shapes: PositiveInt = 4
+    shapes: PositiveInt = 3
     stretch: NonNegativeFloat = 0.3
-    jitter: Jitter = Jitter(rotation=5, width=0.35, shear=0.3, shift=0.03, brightness=0.15)
+    jitter: Jitter = Jitter(rotation=5, zoom=0.08, width=0.35, shear=0.3, shift=0.03, brightness=0.15)
 
     @property
     def preparation(self) -> Preparation:
@@ -92,7 +93,8 @@ PRESETS = {
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     model = (fit_paper if config.network == "paper" else fit_fast)(config, data, stages)
-    return Fitted(model, fit_baseline(config, data, stages) if config.baseline else None)
+    compare = config.baseline and len(data.split.test) > 0
+    return Fitted(model, fit_baseline(config, data, stages) if compare else None)
 
 
 def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
@@ -100,7 +102,9 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
     views, rows = data.views, full_rows(data.views, data.split.train)
     shapes, jitter = config.shapes, Jitter()
     if len(np.unique(views.instances[rows])) < config.enough_full_objects:
-        rows, shapes, jitter = data.split.train, 1, config.jitter
+        # In a fixed frame, an object's height is the cue to its size.
+        jitter = config.jitter if config.crop else dataclasses.replace(config.jitter, zoom=0)
+        rows, shapes = data.split.train, 1
     if len(np.unique(views.labels[rows])) < 2:
         rows = data.split.train
     classes = np.unique(views.labels[rows]).tolist()
@@ -134,6 +138,7 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
         rows,
         classes,
         stretches=stretches,
+        heads=pose.HEADS,
         angles=angles,
         targets_per_image=config.targets,
         crop=config.crop,

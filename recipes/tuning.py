@@ -28,6 +28,7 @@ from viewgen.inference import answer
 from viewgen.models import pose
 from viewgen.recipes import cnn2, pnn
 from viewgen.training import Stages
+from viewgen.training.devices import refuse_workers
 
 BEST_CONFIG = "best.json"
 OBJECTIVE = keras_tuner.Objective("val_accuracy", "max")
@@ -72,7 +73,10 @@ class RecipeHyperModel(keras_tuner.HyperModel):
 
 class CNN2HyperModel(RecipeHyperModel):
     recipe = cnn2.RECIPE
-    factors = RecipeHyperModel.factors | {"jitter.zoom": [0.0, 1.0, 2.0], "jitter.height": [0.0, 0.5, 1.0, 1.5]}
+    factors = RecipeHyperModel.factors | {
+        "jitter.zoom": [0.0, 1.0, 2.0],
+        "jitter.ground_rotation": [0.0, 0.5, 1.0, 2.0],
+    }
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         return cnn2.build(self.config(hp), len(self.data.classes), self.data.views.pixels.shape[2:])
@@ -112,6 +116,7 @@ def tune(
 
     Returns the best trial and the first, which is `config` itself.
     """
+    refuse_workers("tune")
     hypermodel = {"cnn2": CNN2HyperModel, "pnn": PNNHyperModel}[model]
     out, views, config = Path(out), as_views(data, mirror), config or hypermodel.recipe.presets["fast"]
     chosen = split_views(views, dataclasses.replace(split, validate=True))

@@ -3,6 +3,7 @@
 import argparse
 import errno
 import math
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -59,10 +60,15 @@ def _run(options: argparse.Namespace) -> None:
         # The reader of the results, such as `head`, has had enough.
         sys.stderr.close()
         sys.exit(141)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    except Exception as error:
+        # TensorFlow and HDF5 report a failed write with errors of their own, which quote the system's words.
+        if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
             sys.exit(f"\nviewgen: The disk is full; free some space.{_how_to_resume(options)}")
-        sys.exit(f"viewgen: {error.filename or 'A file'} cannot be used ({error.strerror or error}); check the path.")
+        if isinstance(error, OSError):
+            sys.exit(
+                f"viewgen: {error.filename or 'A file'} cannot be used ({error.strerror or error}); check the path."
+            )
+        raise
 
 
 def _how_to_resume(options: argparse.Namespace) -> str:

@@ -83,6 +83,8 @@ def predict(options: Namespace) -> None:
 
 
 def enroll(options: Namespace) -> None:
+    if options.out.resolve() == options.run.resolve():
+        raise ViewgenError(f"{options.out} is the run itself, which a crash could then lose; choose another folder.")
     run = _open_run(options)
     from viewgen import using
     from viewgen.evaluation import accuracy_sentence
@@ -130,7 +132,7 @@ def tune(options: Namespace) -> None:
     arguments = (options.data, options.out, _config(recipe, options), _rule(options), options.trials)
     best, first = tuning.tune(recipe.model, *arguments, mirror=options.mirror)
     print(f"Validation accuracy: {best.accuracy:.2%} with the best settings, {first.accuracy:.2%} with the given ones.")
-    print(f"Train with: viewgen train {recipe.model} --config {options.out / tuning.BEST_CONFIG} ...")
+    print(f"Train with: viewgen train {recipe.model} --config {options.out / tuning.BEST_CONFIG}, on the same data")
 
 
 def export(options: Namespace) -> None:

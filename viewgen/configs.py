@@ -4,13 +4,15 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import pydantic
 
 from viewgen.errors import ViewgenError
 
 Config = TypeVar("Config")
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31)]
+Share = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
 
 def with_settings(config: Config, settings: Iterable[str]) -> Config:

@@ -9,10 +9,10 @@ from viewgen.data.pipelines import class_numbers
 from viewgen.data.views import Views, rows_by_value
 from viewgen.inference import outputs_by_batch
 from viewgen.layers import Gallery
-from viewgen.models.pose import embedder, with_gallery
+from viewgen.models.pose import embedder, finished
 
-# This share of the mean variance is added in every direction, so that whitening magnifies no noise.
-WHITENING_FLOOR = 0.5
+# A view adds a viewpoint unless its class already spans this share of its embedding.
+EXPLAINED = 0.98
 MOST_CALIBRATION_CLASSES = 1024
 
 
@@ -35,9 +35,6 @@ def enrolled(
     embeddings = np.concatenate([batch["embedding"] for batch in outputs_by_batch(embedder(model), views, rows)])
     gallery, earlier = Gallery(len(classes), name="gallery"), gallery_of(model)
     gallery.build(embeddings.shape)
-    gallery.whitening.assign(earlier.whitening if earlier else _whitening(embeddings, views.instances[rows]))
-    embeddings = keras.ops.convert_to_numpy(gallery.whiten(embeddings))
-
     names = ("directions", "views", "viewpoints")
     directions, counts, viewpoints = weights = [getattr(gallery, name).numpy() for name in names]
     if earlier:
@@ -46,24 +43,20 @@ def enrolled(
     numbers = class_numbers(views.labels[rows], classes)
     for places in rows_by_value(numbers):
         number, azimuths = numbers[places[0]], views.azimuths[rows[places]]
+        # A folder that is enrolled again, with more in it, brings no new viewpoints of what it held before.
+        span = directions[number] / (np.linalg.norm(directions[number], axis=1, keepdims=True) + 1e-6)
+        is_new = np.square(embeddings[places] @ span.T).sum(axis=1) < EXPLAINED
         # The earlier directions stand in for the earlier views: they have the same second moments.
         stacked = np.concatenate([np.sqrt(counts[number]) * directions[number], embeddings[places]])
         counts[number] += len(places)
         _, lengths, axes = np.linalg.svd(stacked, full_matrices=False)
         principal = (lengths[:, None] * axes / np.sqrt(counts[number]))[: gallery.rank]
         directions[number, : len(principal)] = principal
-        viewpoints[number] += len(np.unique(azimuths, equal_nan=False))
+        viewpoints[number] += len(np.unique(azimuths[is_new], equal_nan=False))
     for name, weight in zip(names, weights, strict=True):
         getattr(gallery, name).assign(weight)
     gallery.threshold.assign(_threshold(gallery))
-    return with_gallery(model, gallery), classes
-
-
-def _whitening(embeddings: np.ndarray, instances: np.ndarray) -> np.ndarray:
-    deviations = np.concatenate([embeddings[rows] - embeddings[rows].mean(0) for rows in rows_by_value(instances)])
-    variances, axes = np.linalg.eigh(deviations.T @ deviations)
-    # With one view of each object, nothing varies, and all directions are treated alike.
-    return axes / np.sqrt(variances / max(variances.mean(), 1e-6) + WHITENING_FLOOR)
+    return finished(model, gallery), classes
 
 
 def _threshold(gallery: Gallery) -> float:

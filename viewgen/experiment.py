@@ -1,6 +1,8 @@
 """What surrounds a recipe's `fit`: the data before it, and the scores and the run folder after it."""
 
 import dataclasses
+import hashlib
+import inspect
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -13,11 +15,13 @@ from viewgen import __version__, run_folder
 from viewgen.configs import as_json
 from viewgen.data.checks import identity
 from viewgen.data.split_rule import NO_RULE, SplitRule
+from viewgen.data.splits import Split
 from viewgen.data.training_data import Source, TrainingData, as_views, load_for_training
 from viewgen.enrolment import enrolled, gallery_of
+from viewgen.errors import ViewgenError
 from viewgen.evaluation import Results
 from viewgen.inference import answer, score
-from viewgen.runs import Run
+from viewgen.runs import EYES, Run
 from viewgen.saving import save_run
 from viewgen.training import Stages
 from viewgen.training.devices import is_chief
@@ -47,7 +51,14 @@ class Recipe:
 
     @property
     def eyes(self) -> int:
-        return 2 if self.model == "cnn2" else 1
+        return EYES[self.model]
+
+    @property
+    def digest(self) -> str:
+        """Of the recipe's file, so that an edited copy does not resume from the old one's weights."""
+        path = Path(inspect.getfile(self.fit))
+        # A notebook's cell has no file.
+        return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def train(
@@ -82,7 +93,7 @@ def train(
     views = as_views(data, mirror)
     prepared = load_for_training(views, split, config.preparation, recipe.eyes)
     plan: dict[str, Any] = {"model": recipe.model, "config": as_json(config), "split": as_json(split)}
-    plan["data"] = identity(views)
+    plan |= {"data": identity(views), "recipe": recipe.digest, "viewgen": __version__}
     # The raw pixels can be larger than all that training needs.
     del views
     resuming = run_folder.resumes(out, plan, overwrite)
@@ -90,17 +101,23 @@ def train(
         run_folder.start(out, plan)
     logs = out / run_folder.TENSORBOARD if tensorboard else None
     stages = Stages(out / run_folder.UNFINISHED if chief or resuming else None, logs)
+    use_all = prepared.split.automatic and len(prepared.split.test) > 0
 
     started = time.perf_counter()
-    fitted = recipe.fit(config, prepared, stages)
-    seconds = time.perf_counter() - started + stages.seconds_before_resuming - stages.seconds_of("baseline")
-    model, use_all = fitted.model, prepared.split.automatic and len(prepared.split.test) > 0
+    try:
+        fitted = recipe.fit(config, prepared, stages)
+    except ViewgenError:
+        if chief:
+            run_folder.abandon_if_unstarted(out)
+        raise
+    model, final = fitted.model, Stages(stages.checkpoints, logs, prefix="final ")
     if use_all and gallery_of(model):
         model, _ = enrolled(model, prepared.classes, prepared.views, prepared.split.test)
     elif use_all:
         print("Training again on all views, for the saved model.", file=sys.stderr)
-        final = Stages(stages.checkpoints, logs, prefix="final ")
-        model = recipe.fit(config, prepared.with_all_in_training(), final).model
+        model = recipe.fit(config, dataclasses.replace(prepared, split=Split.all_training(prepared.views)), final).model
+    earlier = stages.seconds_before_resuming + final.seconds_before_resuming
+    seconds = time.perf_counter() - started + earlier - stages.seconds_of("baseline")
     if not chief:
         return None
 
@@ -109,11 +126,14 @@ def train(
         histories={name: stage.history for name, stage in stages.begun.items()},
         baseline=fitted.baseline and answer(fitted.baseline, prepared.classes, prepared.views, prepared.split.test),
     )
+    metrics = _metrics(results, model, seconds)
+    if len(validation := prepared.split.validation):
+        metrics["validation_accuracy"] = answer(model, prepared.classes, prepared.views, validation).accuracy
     source = {"source": str(data)} if isinstance(data, str | Path) else {}
-    record = plan | {"data": plan["data"] | source | {"holds_test_views": use_all}, "viewgen": __version__}
+    record = plan | {"data": plan["data"] | source | {"holds_test_views": use_all}}
     if recipe.model == "pnn":
-        record["usual_elevation"] = prepared.usual_elevation
-    run = Run(model, prepared.classes, prepared.preparation, record, _metrics(results, model, seconds))
+        record |= {"usual_elevation": prepared.usual_elevation, "enrolled": []}
+    run = Run(model, prepared.classes, prepared.preparation, record, metrics)
     save_run(run, results, out)
     return run
 

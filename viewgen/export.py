@@ -28,7 +28,7 @@ def export(run: Run, file_format: str, out: str | Path, *, overwrite: bool = Fal
     Returns a description of the inputs and outputs.
     """
     out = Path(out).absolute()
-    names = out.with_name(f"{out.stem}.classes.json")
+    names = out.with_name(f"{out.name}.classes.json")
     if out.exists() and not overwrite:
         raise ViewgenError(f"{out} exists; add --overwrite to replace it, or choose another path.")
     if out.is_dir() and any(out.iterdir()) and not (out / "saved_model.pb").exists():

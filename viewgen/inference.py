@@ -56,7 +56,9 @@ def score(model: keras.Model, classes: Sequence[str], data: TrainingData) -> Res
 def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray) -> Iterator[np.ndarray]:
     """Each prepared image drawn from its viewpoint: float `(size, size, 4)` in [0, 1]."""
     network = keras.Model(model.input, model.output["turned"])
-    run = _compiled(lambda image, angles: network({"image": as_input(image), "viewpoint": angles}), len(images))
+    run = _compiled(
+        lambda image, angles: network({"image": as_input(image), "viewpoint": tf.identity(angles)}), len(images)
+    )
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
     for start in range(0, len(images), BATCH_SIZE):
         yield from run(images[start : start + BATCH_SIZE], angles[start : start + BATCH_SIZE]).numpy()

@@ -14,6 +14,7 @@ from viewgen.files import write_json
 CONFIG, METRICS, MODEL, SAVED_MODEL = "config.json", "metrics.json", "model.keras", "saved_model"
 REPORT, TENSORBOARD, UNFINISHED = "report.html", "tensorboard", "unfinished"
 PLAN = "plan.json"
+DIGESTS = {"data.fingerprint": "the data differs", "recipe": "the recipe's code differs"}
 PLOTS = ("learning-curve", "confusion", "accuracy-by-angle", "mistakes", "turned", "error-by-turn")
 
 
@@ -28,7 +29,7 @@ def check_free(out: Path, overwrite: bool, may_resume: bool = True) -> None:
         return
     if unfinished or (out / CONFIG).exists():
         raise ViewgenError(f"{out} already holds a run; add --overwrite to replace it, or choose another folder.")
-    if any(path.name not in (UNFINISHED, TENSORBOARD) and path.name[0] != "." for path in out.iterdir()):
+    if any(path.name != UNFINISHED and path.name[0] != "." for path in out.iterdir()):
         raise ViewgenError(f"{out} is not empty; add --overwrite to write into it, or choose another folder.")
 
 
@@ -45,7 +46,7 @@ def refuse_other_plan(path: Path, plan: dict[str, Any], allow: bool, remedy: str
     changed = differences(json.loads(path.read_bytes()), json.loads(json.dumps(plan)))
     if changed and not allow:
         named = [
-            "the data differs" if name.endswith("fingerprint") else f"{name.split('.', 1)[-1]} was {was}, not {now}"
+            DIGESTS.get(name) or f"{name.split('.', 1)[-1]} was {was}, not {now}"
             for name, (was, now) in changed.items()
         ]
         raise ViewgenError(f"{path.parent} was begun otherwise ({'; '.join(named)}); repeat that, or {remedy}.")
@@ -65,8 +66,13 @@ def claim_for_study(out: Path, plan: dict[str, Any]) -> None:
 def start(out: Path, plan: dict[str, Any]) -> None:
     """Begin anew. A finished run in `out` stays whole until the new one replaces it."""
     _drop_unfinished(out)
-    shutil.rmtree(out / TENSORBOARD, ignore_errors=True)
     write_json(out / UNFINISHED / PLAN, plan)
+
+
+def abandon_if_unstarted(out: Path) -> None:
+    """Forget a plan that was refused before its first checkpoint, so that it does not block the corrected one."""
+    if not any((out / UNFINISHED).glob("*.npz")):
+        _drop_unfinished(out)
 
 
 @contextlib.contextmanager

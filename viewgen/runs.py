@@ -13,6 +13,7 @@ from viewgen.errors import ViewgenError
 from viewgen.run_folder import CONFIG, METRICS, MODEL, UNFINISHED
 
 FORMAT_VERSION = 1
+EYES = {"cnn2": 2, "pnn": 1}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Run:
 
     @property
     def eyes(self) -> int:
-        return 2 if self.record["model"] == "cnn2" else 1
+        return EYES[self.record["model"]]
 
     @property
     def config(self) -> dict[str, Any]:

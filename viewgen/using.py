@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from viewgen import run_folder
-from viewgen.configs import with_changes
-from viewgen.data.checks import fingerprint, unlabelled_problems
+from viewgen.configs import as_json, with_changes
+from viewgen.data import checks
 from viewgen.data.loading import prepare_views
 from viewgen.data.split_rule import NO_RULE, SplitRule
 from viewgen.data.splits import NO_ROWS, Split, split_views
@@ -59,18 +59,24 @@ def evaluate(run: Run, data: Source, split: SplitRule = NO_RULE) -> dict[str, An
     Without a split: on the run's own test views if this is its data, and else on every row.
     """
     views = as_views(data)
-    raise_problems(unlabelled_problems(views))
-    own_data = fingerprint(views) == run.record["data"].get("fingerprint")
-    if own_data and split == NO_RULE:
-        if run.record["data"]["holds_test_views"]:
-            _tell("The saved model has learnt all of this data. These figures are from before it saw the test.")
-            return run.metrics
-        split = with_changes(NO_RULE, run.record["split"])
-    if own_data or split != NO_RULE:
+    raise_problems(checks.label_problems(views))
+    digest, own = checks.fingerprint(views), run.record["data"]
+    if digest == own["fingerprint"] and own["holds_test_views"] and split == NO_RULE and not run.record.get("enrolled"):
+        _tell("The saved model has learnt all of this data. These figures are from before it saw the test views.")
+        return run.metrics
+    uses = [own | {"split": run.record["split"]}, *run.record.get("enrolled", [])]
+    earlier = [split_views(views, with_changes(NO_RULE, use["split"])) for use in uses if use["fingerprint"] == digest]
+    if split != NO_RULE:
         chosen = split_views(views, split)
+    elif earlier and (digest == own["fingerprint"] or len(earlier[-1].test) and not earlier[-1].automatic):
+        chosen = earlier[-1]
     else:
         chosen = Split(NO_ROWS, NO_ROWS, np.arange(len(views)), "every row")
-    _tell(f"Scoring {chosen.description}.")
+    _tell(f"Scoring {chosen.description}." if len(chosen.test) else "This data has no test views.")
+    learnt = np.concatenate([NO_ROWS, *(np.arange(len(views)) if each.automatic else each.train for each in earlier)])
+    flattered = {"learnt_test_views": count} if (count := int(np.isin(chosen.test, learnt).sum())) else {}
+    if flattered:
+        _tell(f"The model has learnt {count:,} of these views, so this is no measure of new ones.")
     # Only the test views are needed, and for a PNN the other views of their objects, to compare with.
     needed = np.isin(views.instances, views.instances[chosen.test]) if turning_angles(run.model) else chosen.test
     tested = np.isin(np.arange(len(views)), chosen.test)[needed]
@@ -83,8 +89,7 @@ def evaluate(run: Run, data: Source, split: SplitRule = NO_RULE) -> dict[str, An
         _tell(f"The model does not know {len(strangers)} labels, such as {strangers[0]!r}: they count as wrong.")
     chosen = Split(NO_ROWS, NO_ROWS, np.flatnonzero(tested), chosen.description)
     scored = score(run.model, run.classes, assemble(views, _prepared(run, views), chosen, run.preparation, run.eyes))
-    # The baseline is not saved, so it cannot be scored again.
-    return {name: value for name, value in run.metrics.items() if name != "baseline_accuracy"} | scored.metrics
+    return _of_training(run) | scored.metrics | flattered
 
 
 def enroll(run: Run, data: Source, out: str | Path, split: SplitRule = NO_RULE, *, overwrite: bool = False) -> Run:
@@ -95,20 +100,17 @@ def enroll(run: Run, data: Source, out: str | Path, split: SplitRule = NO_RULE, 
         raise ViewgenError("This run has no gallery to enrol objects in; train a pnn with preset fast.")
     run_folder.check_free(out := Path(out), overwrite, may_resume=False)
     views = as_views(data)
-    raise_problems(unlabelled_problems(views))
     chosen = split_views(views, split)
-    if chosen.automatic:
-        chosen = Split(np.arange(len(views)), NO_ROWS, NO_ROWS, "nothing")
+    chosen = Split.all_training(views) if chosen.automatic else chosen
+    raise_problems(checks.label_problems(views) + checks.leak_problems(views, chosen))
+    _tell(checks.summary(views, chosen))
     prepared = assemble(views, _prepared(run, views), chosen, run.preparation, eyes=1)
     model, classes = enrolled(run.model, run.classes, prepared.views, chosen.train)
     results = score(model, classes, prepared)
-    own_data = run.record["data"]
-    if own_data.get("holds_test_views") or set(views.classes) & set(run.classes):
-        # The run's own test views may now be in its gallery, so `evaluate` must not offer them as a test.
-        own_data = {"holds_test_views": False}
-    metrics = {name: run.metrics[name] for name in ("train_views", "train_seconds", "parameters")}
-    metrics["enrolled_views"] = run.metrics.get("enrolled_views", 0) + len(chosen.train)
-    larger = Run(model, classes, run.preparation, run.record | {"data": own_data}, results.metrics | metrics)
+    metrics = results.metrics | _of_training(run)
+    metrics["enrolled_views"] = metrics.get("enrolled_views", 0) + len(chosen.train)
+    uses = [*run.record["enrolled"], {"fingerprint": checks.fingerprint(views), "split": as_json(split)}]
+    larger = Run(model, classes, run.preparation, run.record | {"enrolled": uses}, metrics)
     save_run(larger, results, out)
     return larger
 
@@ -131,6 +133,12 @@ def turn(run: Run, views: Views, azimuths: Sequence[float], elevation: float | N
     images = _prepared(run, views).pixels[:, 0].repeat(len(viewpoints), axis=0)
     frames = turned_images(run.model, images, viewpoints)
     return [Image.fromarray(np.round(255 * frame[..., :3]).astype(np.uint8)) for frame in frames]
+
+
+def _of_training(run: Run) -> dict[str, Any]:
+    """The metrics that no test changes."""
+    names = ("train_views", "train_seconds", "parameters", "enrolled_views")
+    return {name: run.metrics[name] for name in names if name in run.metrics}
 
 
 def _prepared(run: Run, views: Views) -> Views:

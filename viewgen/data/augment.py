@@ -1,9 +1,15 @@
 """Random affine warps that imitate small changes of viewpoint."""
 
 import dataclasses
+from typing import Annotated
 
 import numpy as np
 import tensorflow as tf
+from pydantic import Field
+
+# How much a camera from 35° to 90° above the ground shortens it.
+FORESHORTENING = (0.6, 1.0)
+Limit = Annotated[float, Field(ge=0, le=360)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,6 +18,8 @@ class Jitter:
 
     Attributes:
         rotation: In degrees.
+        ground_rotation: In degrees: turns the image as if it were flat ground under a raised camera, which
+            is close to what a change of azimuth does to a low object.
         zoom: The natural logarithm of the factor, so 0.1 is about 10%.
         width: The same, horizontally alone.
         height: The same, vertically alone.
@@ -20,13 +28,14 @@ class Jitter:
         brightness: The natural logarithm of the factor on the pixel values.
     """
 
-    rotation: float = 0.0
-    zoom: float = 0.0
-    width: float = 0.0
-    height: float = 0.0
-    shear: float = 0.0
-    shift: float = 0.0
-    brightness: float = 0.0
+    rotation: Limit = 0.0
+    ground_rotation: Limit = 0.0
+    zoom: Limit = 0.0
+    width: Limit = 0.0
+    height: Limit = 0.0
+    shear: Limit = 0.0
+    shift: Limit = 0.0
+    brightness: Limit = 0.0
 
     def draw(self, random: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """`(count, 2, 3)` maps for `warp`, and `(count,)` brightness factors."""
@@ -34,13 +43,16 @@ class Jitter:
         def within(limit: float) -> np.ndarray:
             return random.uniform(-limit, limit, count)
 
-        angle, zoom = np.radians(within(self.rotation)), within(self.zoom)
-        cos, sin = np.cos(angle), np.sin(angle)
+        def turn(limit: float, depth: np.ndarray | float = 1.0) -> np.ndarray:
+            angle = np.radians(within(limit))
+            return np.array([[np.cos(angle), -np.sin(angle) / depth], [np.sin(angle) * depth, np.cos(angle)]])
+
+        zoom = within(self.zoom)
         width, height = np.exp(zoom + within(self.width)), np.exp(zoom + within(self.height))
-        turn = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
-        stretch = np.array([[width, 0 * width], [within(self.shear) * width, height]]).transpose(2, 0, 1)
-        shift = random.uniform(-self.shift, self.shift, (count, 2, 1))
-        maps = np.concatenate([stretch @ turn, shift], axis=2)
+        stretch = np.array([[width, 0 * width], [within(self.shear) * width, height]])
+        ground = turn(self.ground_rotation, random.uniform(*FORESHORTENING, count))
+        linear = np.einsum("ijn,jkn,kln->nil", ground, stretch, turn(self.rotation))
+        maps = np.concatenate([linear, random.uniform(-self.shift, self.shift, (count, 2, 1))], axis=2)
         return maps.astype(np.float32), np.exp(within(self.brightness)).astype(np.float32)
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,35 +13,37 @@ from viewgen.data.splits import Split
 from viewgen.data.views import Views
 
 
-def unlabelled_problems(views: Views) -> list[str]:
-    return [f"View {name} has no label; give every view one." for name in views.names[views.labels == ""][:1]]
-
-
 def label_problems(views: Views) -> list[str]:
-    if problems := unlabelled_problems(views):
-        return problems
-    if len(views.classes) < 2:
-        found = f"only the class {views.classes[0]!r}" if len(views) else "no views"
-        return [f"The data has {found}; recognition needs two classes or more."]
-    return []
+    problems = [f"View {name} has no label; give every view one." for name in views.names[views.labels == ""][:1]]
+    # Python keeps the bytes of a file name that is not UTF-8 as lone surrogates, which no model can hold.
+    broken = [label for label in views.classes if re.search("[\ud800-\udfff]", label)]
+    return problems + [f"The label {label!a} is not valid UTF-8; rename its folder." for label in broken]
 
 
-def split_problems(views: Views, split: Split) -> list[str]:
-    """Classes that training would never see, and files that lie on two sides of the split."""
-    trained = set(views.labels[split.train].tolist())
-    problems = [
-        f"Class {label!r} has no training view; add one, or change the split."
-        for label in views.classes
-        if label not in trained
+def class_problems(views: Views) -> list[str]:
+    if len(views.classes) > 1:
+        return []
+    found = f"only the class {views.classes[0]!r}" if len(views) else "no views"
+    return [f"The data has {found}; recognition needs two classes or more."]
+
+
+def untrained_problems(classes: Sequence[str], trained: np.ndarray, unit: str) -> list[str]:
+    untrained = sorted(set(classes) - set(trained.tolist()))
+    return [f"Class {label!r} has no {unit} to train on; add one, or change the split." for label in untrained]
+
+
+def leak_problems(views: Views, split: Split) -> list[str]:
+    """Files that lie on two sides of the split."""
+    if not isinstance(views.images, ImageFiles):
+        return []
+    # Files are compared by identity: the renders of a symmetric object may be equal byte for byte.
+    sides: dict[tuple[int, int], str] = {}
+    return [
+        f"{path} is among the {sides[file]} and the {side} views; keep one."
+        for side in ("train", "validation", "test")
+        for path in views.images.paths[getattr(split, side)].ravel().tolist()
+        if (file := _file_number(path)) and sides.setdefault(file, side) != side
     ]
-    if isinstance(views.images, ImageFiles):
-        # Files are compared by identity: the renders of a symmetric object may be equal byte for byte.
-        sides: dict[tuple[int, int], str] = {}
-        for side in ("train", "validation", "test"):
-            for path in views.images.paths[getattr(split, side)].ravel().tolist():
-                if (file := _file_number(path)) and sides.setdefault(file, side) != side:
-                    problems.append(f"{path} is among the {sides[file]} and the {side} views; keep one.")
-    return problems
 
 
 def _file_number(path: str) -> tuple[int, int] | None:

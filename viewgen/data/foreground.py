@@ -15,7 +15,7 @@ BORDER = 0.05
 
 def find_object(pixels: tf.Tensor) -> tf.Tensor:
     """A soft mask `(batch, height, width, 1)` for images in 0-255: all ones without a plain background."""
-    edges = tf.concat([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], axis=1)
+    edges = edge_pixels(pixels)
     background = _quantile(tf.transpose(edges, (0, 2, 1)), 0.5)
     difference = tf.reduce_max(tf.abs(pixels - background[:, None, None]), axis=-1, keepdims=True)
     noise = _quantile(tf.reduce_max(tf.abs(edges - background[:, None]), axis=-1), PLAIN_SHARE)
@@ -25,6 +25,11 @@ def find_object(pixels: tf.Tensor) -> tf.Tensor:
     found = (noise <= PLAIN_TOLERANCE) & (tf.reduce_max(corners, axis=1) < 1)
     found &= tf.reduce_max(mask, axis=(1, 2, 3)) == 1
     return tf.where(found[:, None, None, None], mask, 1.0)
+
+
+def edge_pixels(pixels: tf.Tensor) -> tf.Tensor:
+    """`(batch, pixels, channels)`: the outermost rows and columns."""
+    return tf.concat([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], axis=1)
 
 
 def bounding_square(masks: tf.Tensor) -> tf.Tensor:

@@ -51,6 +51,7 @@ _CLEAR_CONTRAST = 40
 _TOLERATED_SHARE_OF_OUTLINE = 0.01
 
 _MOST_ROWS_PER_TASK = 32
+_MOST_PIXELS_PER_TASK = 1 << 22
 _SAMPLED_FILES = 16
 _FILE_BYTES_PER_THREAD = 1 << 14
 _JPEG_BLOCK_BYTES = 1 << 20
@@ -93,7 +94,7 @@ class ImageFiles:
         """Tasks in row order. Only a few run ahead of the caller, which bounds the memory."""
         workers = self._useful_threads()
         # A task for each small image would cost more than its decoding.
-        step = min(_MOST_ROWS_PER_TASK, 1 + len(self) // (8 * workers))
+        step = min(_MOST_ROWS_PER_TASK, 1 + len(self) // (8 * workers), 1 + _MOST_PIXELS_PER_TASK // min_side**2)
         ahead: deque[Future[tuple[list[np.ndarray], list[str]]]] = deque()
         with ThreadPoolExecutor(workers) as pool:
             for start in range(0, len(self), step):

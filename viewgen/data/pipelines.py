@@ -49,11 +49,12 @@ def training_batches(
         return {"images": images, "maps": maps, "gains": gains, "targets": targets[chosen]}
 
     def finish(batch: dict[str, tf.Tensor]) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
-        eyes = tf.unstack(as_input(batch["images"]), axis=1)
+        images = as_input(batch["images"])
         if jitter != NO_JITTER:
-            warped = warp(tf.concat(eyes, axis=-1), batch["maps"], "NEAREST")
-            eyes = tf.split(warped * batch["gains"][:, None, None, None], len(eyes), axis=-1)
-        return named_eyes(eyes), tf.one_hot(batch["targets"], len(classes))
+            eyes, *shape = images.shape[1:]
+            warped = warp(tf.reshape(images, (-1, *shape)), tf.repeat(batch["maps"], eyes, axis=0), "NEAREST")
+            images = tf.reshape(warped, (-1, eyes, *shape)) * batch["gains"][:, None, None, None, None]
+        return named_eyes(tf.unstack(images, axis=1)), tf.one_hot(batch["targets"], len(classes))
 
     return from_steps(draw, finish, first_step)
 

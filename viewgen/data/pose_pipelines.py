@@ -77,6 +77,7 @@ def identity_batches(
     classes: Sequence[str],
     *,
     stretches: np.ndarray,
+    heads: int,
     angles: int,
     targets_per_image: int,
     crop: bool,
@@ -93,6 +94,7 @@ def identity_batches(
         rows: The rows to use.
         classes: The labels of `rows`.
         stretches: `(classes, shapes, 3)` factors. Each shape of each class is an identity of its own.
+        heads: How many times to repeat each identity.
         angles: How many angles a viewpoint has. With 0, there are no `viewpoints` and no `turned`.
         targets_per_image: How many views to draw from each encoded image.
         crop: Whether the views are cropped to their objects, and so must be again after a warp.
@@ -124,6 +126,9 @@ def identity_batches(
         jitters, gains = jitter.draw(random, batch_size)
         maps = framed(np.linalg.inv(jitters[..., :2]) @ forward, images)
         maps[..., 2] += jitters[..., 2]
+        if crop:
+            # Cropping has undone the zoom.
+            maps[..., :2] *= np.exp(random.uniform(-jitter.zoom, jitter.zoom, (batch_size, 1, 1)))
         batch = {"image": images, "maps": maps, "gains": gains, "identity": numbers[chosen] * shapes + shape}
         if angles:
             others = rows[objects.draw(objects.numbers[chosen].repeat(targets_per_image), random)]
@@ -142,7 +147,7 @@ def identity_batches(
             colour, mask = image[..., :3], image[..., 3:]
             lit = (colour - (1 - mask)) * batch["gains"][:, None, None, None]
             image = tf.concat([lit + (1 - mask), mask], axis=-1)
-        inputs, outputs = {"image": image}, {"identity": batch["identity"]}
+        inputs, outputs = {"image": image}, {"identity": tf.repeat(batch["identity"][:, None], heads, axis=1)}
         if angles:
             inputs["viewpoints"] = batch["viewpoints"]
             turned = warped(batch["turned"], batch["turned_maps"])

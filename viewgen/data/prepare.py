@@ -4,7 +4,7 @@ import dataclasses
 
 import tensorflow as tf
 
-from viewgen.data.foreground import bounding_square, find_object
+from viewgen.data.foreground import bounding_square, edge_pixels, find_object
 from viewgen.errors import ViewgenError
 
 # Objects are sought in a copy whose shorter side is at most this, so that a photo's own size does not matter.
@@ -52,8 +52,7 @@ def prepare(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None
     if preparation.channels == 4:
         prepared = _isolated_object(pixels, preparation, masks)
     else:
-        edges = tf.concat([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], axis=1)
-        padding = tf.reduce_mean(edges, axis=1)[:, None, None]
+        padding = tf.reduce_mean(edge_pixels(pixels), axis=1)[:, None, None]
         prepared = _resample(pixels - padding, _frame(pixels), preparation.size) + padding
         prepared = _as_colour(prepared)
         if preparation.channels == 1:

@@ -30,6 +30,10 @@ class Split:
     description: str
     automatic: bool = False
 
+    @classmethod
+    def all_training(cls, views: Views) -> "Split":
+        return cls(np.arange(len(views)), NO_ROWS, NO_ROWS, "nothing")
+
 
 def split_views(views: Views, rule: SplitRule) -> Split:
     """Apply a rule. An empty rule follows the data's own parts, or else holds out a fifth."""
@@ -160,11 +164,12 @@ def _last_share(values: np.ndarray, share: float = HELD_OUT_SHARE) -> np.ndarray
 
 
 def _nearest_third(angles: np.ndarray, new_angles: np.ndarray) -> np.ndarray:
-    """The rows with the third of the distinct angles that lie nearest to the new ones."""
+    """The rows with the third of the distinct angles that lie nearest to the new ones, which are sorted."""
     distinct = np.unique(angles)
     if not len(new_angles) or len(distinct) < 2:
         return np.zeros(len(angles), bool)
-    distance = [angle_between(angle, new_angles).min() for angle in distinct]
+    after = np.searchsorted(new_angles, distinct)
+    distance = angle_between(distinct, new_angles[np.stack([after - 1, after % len(new_angles)])]).min(axis=0)
     nearest = np.argsort(distance, kind="stable")[: max(1, round(len(distinct) / 3))]
     return np.isin(angles, distinct[nearest])
 

@@ -1,6 +1,7 @@
 """Stereo pairs from a turntable: neighbouring azimuths as the two eyes."""
 
 import dataclasses
+import sys
 
 import numpy as np
 
@@ -28,8 +29,11 @@ def pair_neighbours(views: Views, split: Split) -> tuple[Views, Split]:
     following = _following_views(views)
     parts = {name: getattr(split, name) for name in ("train", "validation", "test")}
     lefts = {name: rows[np.isin(following[rows], rows)] for name, rows in parts.items()}
+    if split.automatic and len(split.test) and not len(lefts["test"]):
+        print("The held-out views cannot be paired, so they train too, and nothing is scored.", file=sys.stderr)
+        return pair_neighbours(views, Split.all_training(views))
     for name, rows in parts.items():
-        if len(rows) and not len(lefts[name]) and not (name == "test" and split.automatic):
+        if len(rows) and not len(lefts[name]):
             raise ViewgenError(
                 f"No two {name} views have neighbouring azimuths, at most {MAX_DEGREES_APART}° apart, to pair "
                 "as eyes; change the split, or use a pnn."

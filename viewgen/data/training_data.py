@@ -12,7 +12,7 @@ from viewgen.data.loading import prepare_targets, prepare_views
 from viewgen.data.prepare import Preparation
 from viewgen.data.readers import read
 from viewgen.data.split_rule import SplitRule
-from viewgen.data.splits import NO_ROWS, Split, split_views
+from viewgen.data.splits import Split, split_views
 from viewgen.data.stereo import pair_neighbours
 from viewgen.data.views import Views
 from viewgen.errors import ViewgenError, raise_problems
@@ -51,9 +51,6 @@ class TrainingData:
         median = float(np.median(self.views.elevations[self.split.train]))
         return None if np.isnan(median) else median
 
-    def with_all_in_training(self) -> "TrainingData":
-        return dataclasses.replace(self, split=Split(np.arange(len(self.views)), NO_ROWS, NO_ROWS, "nothing"))
-
 
 def as_views(source: Source, mirror: bool = False) -> Views:
     """Read `source` if it is a path. With `mirror`, the views are `mirror_invariant` whatever it says."""
@@ -66,16 +63,18 @@ def load_for_training(views: Views, rule: SplitRule, preparation: Preparation, e
 
     Where `preparation` asks for colour and all training views are grey, the result has one channel.
     """
-    problems = checks.label_problems(views)
+    problems = checks.label_problems(views) + checks.class_problems(views)
     try:
         split = split_views(views, rule)
-        problems += checks.split_problems(views, split)
+        problems += checks.untrained_problems(views.classes, views.labels[split.train], "view")
+        problems += checks.leak_problems(views, split)
     except ViewgenError as error:
         problems += error.problems
+    views = views.first_eyes(eyes)
     if preparation.channels == 3 and not isinstance(views.images, ImageFiles):
         preparation = dataclasses.replace(preparation, channels=views.images.shape[-1])
     try:
-        prepared = prepare_views(views.first_eyes(eyes), preparation)
+        prepared = prepare_views(views, preparation)
     except ViewgenError as error:
         problems += error.problems
     raise_problems(problems)
@@ -85,8 +84,11 @@ def load_for_training(views: Views, rule: SplitRule, preparation: Preparation, e
         # Other views may have colour, which only `prepare` may convert.
         others = np.flatnonzero([not _is_grey(image) for image in prepared.pixels])
         prepared = dataclasses.replace(prepared, images=prepared.pixels[..., :1])
-        prepared.pixels[others] = prepare_views(views[others].first_eyes(eyes), preparation).pixels
-    return assemble(views, prepared, split, preparation, eyes)
+        prepared.pixels[others] = prepare_views(views[others], preparation).pixels
+    data = assemble(views, prepared, split, preparation, eyes)
+    paired = data.views.labels[data.split.train]
+    raise_problems(checks.untrained_problems(views.classes, paired, "two neighbouring azimuths"))
+    return data
 
 
 def assemble(views: Views, prepared: Views, split: Split, preparation: Preparation, eyes: int) -> TrainingData:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -85,7 +86,7 @@ class Views:
         return cls(
             images=images,
             labels=label_column,
-            instances=column("instances", instances, label_column, str),
+            instances=_distinct_instances(column("instances", instances, "", str), label_column),
             viewpoints=np.stack([azimuth_column, elevation_column], axis=1).astype(np.float32),
             parts=part_column,
             names=column("names", names, np.arange(count), str),
@@ -143,6 +144,14 @@ def rows_by_value(values: np.ndarray) -> list[np.ndarray]:
     """The row numbers of each distinct value, in the values' sorted order."""
     order = np.argsort(values, kind="stable")
     return np.split(order, np.unique(values[order], return_index=True)[1][1:])
+
+
+def _distinct_instances(instances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """People number the objects of each label from 1, but cup 1 and mug 1 are different objects."""
+    rows = list(zip(instances.tolist(), labels.tolist(), strict=True))
+    labels_per_name = Counter(name for name, _ in set(rows))
+    names = [f"{label}/{name}" if name and labels_per_name[name] > 1 else name or label for name, label in rows]
+    return np.array(names, str)
 
 
 def _with_all_axes(name: str, images: np.ndarray | ImageFiles) -> np.ndarray | ImageFiles:

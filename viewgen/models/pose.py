@@ -11,7 +11,7 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 
 from viewgen.data.views import BACKGROUND
-from viewgen.layers import CosineClassifier, Gallery, ViewpointEncoder
+from viewgen.layers import CosineClassifier, ViewpointEncoder
 from viewgen.models.blocks import normalized_convolution
 
 # The paper's slope of 0.2 is Keras' default.
@@ -19,6 +19,8 @@ LEAKY = "leaky_relu"
 PAPER_SIZE = 64
 # Sizes must be a multiple of this, the factor between an image and the smallest feature map.
 SIZE_STEP = 16
+# The parts of `fast_encoder`'s embedding. Each learns to tell the objects apart on its own.
+HEADS = 2
 
 
 def pnn(angles: int = 1, size: int = PAPER_SIZE) -> keras.Model:
@@ -54,19 +56,26 @@ def pnn_baseline(classes: int, size: int = PAPER_SIZE) -> keras.Model:
     return keras.Model({"image": image}, _paper_classifier(2048, classes)(fused), name="pnn_baseline")
 
 
-def fast_encoder(size: int = 64, width: int = 24, embedding: int = 256) -> keras.Model:
-    """A batch-normalized image encoder, whose embedding has unit length."""
+def fast_encoder(size: int = 64, width: int = 32, embedding: int = 256) -> keras.Model:
+    """A batch-normalized image encoder. Its embedding has unit length, and two halves.
+
+    One half averages its features over the image, and so knows which parts an object has from any side. The
+    other keeps their places, and so knows its proportions. Together they make far fewer mistakes than either.
+    """
     image = keras.Input((size, size, 4))
     # An empty background is then zero, like the convolutions' padding.
     x = layers.Rescaling(1, [-value for value in BACKGROUND])(image)
     x = normalized_convolution(x, width, kernel=4, strides=2)
-    for filters, strides in ((2, 2), (8 / 3, 1), (4, 2), (16 / 3, 1)):
-        x = normalized_convolution(x, round(filters * width), strides=strides)
-    # Averaging forgets where a part lies, which is what changes most with the viewpoint.
-    x = layers.GlobalAveragePooling2D()(normalized_convolution(x, embedding, kernel=1))
-    x = layers.Dense(embedding, use_bias=False)(x)
-    x = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(x)
-    return keras.Model(image, layers.UnitNormalization(dtype="float32")(x), name="image_encoder")
+    for factor, strides in ((1.5, 2), (2, 1), (3, 2), (4, 1)):
+        x = normalized_convolution(x, round(factor * width), strides=strides)
+    parts = layers.GlobalAveragePooling2D()(normalized_convolution(x, 8 * width, kernel=1))
+    layout = layers.Flatten()(normalized_convolution(x, 4 * width, strides=2))
+    halves = []
+    for features in (parts, layout):
+        half = layers.Dense(embedding // HEADS, use_bias=False)(features)
+        half = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(half)
+        halves.append(layers.UnitNormalization(dtype="float32")(half))
+    return keras.Model(image, ops.concatenate(halves, axis=-1) / HEADS**0.5, name="image_encoder")
 
 
 def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
@@ -90,24 +99,20 @@ def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
 def fast_trainer(network: keras.Model, identities: int, scale: float, targets: int = 1) -> keras.Model:
     """What preset `fast` fits. `network` is a `fast_encoder` or a `fast_pnn`.
 
-    It gives logits of the `identity` and, with a decoder, `turned`: each image drawn from its `targets`
+    It gives each head's logits of the `identity` and, with a decoder, `turned`: each image drawn from its `targets`
     `viewpoints`, for which it is encoded only once.
     """
     encoder = image_encoder(network)
     inputs = {"image": keras.Input(encoder.input.shape[1:], name="image")}
     embedding = encoder(inputs["image"])
-    outputs = {"identity": CosineClassifier(identities, scale, name="identity")(embedding)}
+    heads = ops.reshape(embedding, (-1, HEADS, embedding.shape[-1] // HEADS))
+    outputs = {"identity": CosineClassifier(identities, scale, name="identity")(heads)}
     if angles := turning_angles(network):
         inputs["viewpoints"] = keras.Input((targets, angles), name="viewpoints")
         decoder = network.get_layer("decoder")
         turned = _at_viewpoints(network, embedding, inputs["viewpoints"], decoder)
         outputs["turned"] = layers.Identity(name="turned", dtype="float32")(turned)
     return keras.Model(inputs, outputs, name="fast_trainer")
-
-
-def with_gallery(network: keras.Model, gallery: Gallery) -> keras.Model:
-    """The finished `fast` model, from a `fast_encoder`, a `fast_pnn` or an earlier finished model."""
-    return _finished(network, gallery)
 
 
 def with_classifier(turning: keras.Model, classifier: keras.Model, viewpoints: np.ndarray) -> keras.Model:
@@ -120,7 +125,7 @@ def with_classifier(turning: keras.Model, classifier: keras.Model, viewpoints: n
         best = ops.max(_at_viewpoints(turning, embedding, known, classifier), axis=1)
         return {"probabilities": best / ops.sum(best, axis=-1, keepdims=True)}
 
-    return _finished(turning, decide)
+    return finished(turning, decide)
 
 
 def image_encoder(network: keras.Model) -> keras.Model:
@@ -129,7 +134,7 @@ def image_encoder(network: keras.Model) -> keras.Model:
 
 def embedder(network: keras.Model) -> keras.Model:
     """A model from `image` to `embedding`."""
-    return _finished(image_encoder(network), lambda embedding: {})
+    return finished(image_encoder(network), lambda embedding: {})
 
 
 def turning_angles(network: keras.Model) -> int:
@@ -138,7 +143,8 @@ def turning_angles(network: keras.Model) -> int:
     return inputs["viewpoint"].shape[-1] if "viewpoint" in inputs else 0
 
 
-def _finished(network: keras.Model, decide: Callable[[KerasTensor], dict[str, KerasTensor]]) -> keras.Model:
+def finished(network: keras.Model, decide: Callable[[KerasTensor], dict[str, KerasTensor]]) -> keras.Model:
+    """The model that a run holds: `network`'s parts, with `decide`, such as a `Gallery`, on the embedding."""
     encoder = image_encoder(network)
     inputs = {"image": keras.Input(encoder.input.shape[1:], name="image")}
     embedding = encoder(inputs["image"])

@@ -133,6 +133,13 @@ def fast_cnn2(
     return keras.Model(inputs, _classify(x, (), dropout, classes), name="fast_cnn2")
 
 
+def mirror_averaged(network: keras.Model) -> keras.Model:
+    """The mean of `network`'s answers to a pair and to its mirror image, in which the eyes change places."""
+    inputs = _eyes(network.inputs[0].shape[1:])
+    mirrored = [keras.ops.flip(eye, axis=2) for eye in reversed(inputs)]
+    return keras.Model(inputs, layers.Average()([network(inputs), network(mirrored)]), name="mirror_averaged")
+
+
 def _eyes(shape: Sequence[int]) -> list[KerasTensor]:
     return [keras.Input(tuple(shape), name=side) for side in ("left", "right")]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import keras
 import tensorflow as tf
 
+from viewgen.errors import ViewgenError
 from viewgen.training.precision import dtype_policy
 
 
@@ -25,6 +26,18 @@ def strategy() -> tf.distribute.Strategy:
 def is_chief() -> bool:
     """Whether this process writes files. Of several workers, only one does."""
     return bool(strategy().extended.should_checkpoint)
+
+
+def same_on_all_workers(number: int) -> bool:
+    if not isinstance(strategy(), tf.distribute.MultiWorkerMirroredStrategy):
+        return True
+    numbers = strategy().experimental_distribute_values_from_function(lambda _: tf.constant([float(number)]))
+    return bool((strategy().gather(numbers, axis=0).numpy() == number).all())
+
+
+def refuse_workers(command: str) -> None:
+    if os.environ.get("TF_CONFIG"):
+        raise ViewgenError(f"{command} runs on the devices of one machine; unset TF_CONFIG.")
 
 
 @contextlib.contextmanager

@@ -11,8 +11,9 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
+from viewgen.errors import ViewgenError
 from viewgen.files import replacing
-from viewgen.training.devices import is_chief
+from viewgen.training.devices import is_chief, same_on_all_workers
 from viewgen.training.schedule import Schedule
 
 # Tiny data has hundreds of very short epochs. They are saved only as often as keeps saving to this share.
@@ -71,6 +72,8 @@ class Stage(keras.callbacks.Callback):
         self._next_save = 0.0
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
+        if not same_on_all_workers(self.first_epoch):
+            raise ViewgenError("Only some workers see the checkpoint to resume from; put --out on a shared disk.")
 
     @property
     def first_epoch(self) -> int:
@@ -111,6 +114,8 @@ class Stage(keras.callbacks.Callback):
         now = time.perf_counter()
         self.seconds = now - self._origin
         self.history.append({name: float(value) for name, value in logs.items()})
+        if not np.isfinite(logs["loss"]):
+            raise ViewgenError("Training diverged; start again with --overwrite and a lower learning_rate.")
         self._bar.set_postfix({"epoch": f"{epoch + 1}/{self.schedule.epochs}"} | self.history[-1], refresh=False)
         if self.checkpoint and is_chief() and (now >= self._next_save or epoch + 1 == self.schedule.epochs):
             self._save(self.checkpoint)

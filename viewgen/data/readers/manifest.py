@@ -6,7 +6,6 @@ import itertools
 import logging
 import math
 import re
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -90,7 +89,7 @@ def read_manifest(path: Path, *, labelled: bool = True) -> Views:
     return Views.from_arrays(
         ImageFiles(np.transpose([files[eye] for eye in eyes])),
         labels,
-        instances=instances and _distinct_instances(instances, labels),
+        instances=instances,
         azimuths=azimuths,
         elevations=elevations,
         parts=parts,
@@ -206,12 +205,3 @@ def _part(cell: str) -> str:
     if cell and cell.lower() not in PART_NAMES:
         raise ValueError(f"{cell!r} is unknown; write train, validation or test")
     return PART_NAMES.get(cell.lower(), "")
-
-
-def _distinct_instances(instances: list[str], labels: list[str]) -> list[str]:
-    """People number the objects of each label from 1, but cup 1 and mug 1 are different objects."""
-    labels_per_name = Counter(name for name, _ in set(zip(instances, labels, strict=True)))
-    return [
-        f"{label}/{name}" if name and labels_per_name[name] > 1 else name or label
-        for name, label in zip(instances, labels, strict=True)
-    ]
