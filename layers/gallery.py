@@ -57,7 +57,10 @@ class Gallery(keras.layers.Layer):
         squares = ops.square(ops.matmul(embeddings, ops.transpose(directions)))
         shares = squares / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
         explained = ops.sum(ops.reshape(shares, (-1, self.classes, self.rank)), axis=-1)
-        return (1 - explained) * ops.power(ops.clip(self.viewpoints, 1, MOST_COUNTED_VIEWPOINTS), HANDICAP)
+        return (1 - explained) * self.handicaps()
+
+    def handicaps(self) -> KerasTensor:
+        return ops.power(ops.clip(self.viewpoints, 1, MOST_COUNTED_VIEWPOINTS), HANDICAP)
 
     def call(self, inputs: KerasTensor) -> dict[str, KerasTensor]:
         distances = self.distances(inputs)

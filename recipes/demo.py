@@ -4,6 +4,7 @@ viewgen demo --out demo
 """
 
 import dataclasses
+import shutil
 import sys
 from pathlib import Path
 
@@ -25,23 +26,27 @@ def run_demo(out: Path, overwrite: bool = False) -> str:
     """Build, render and train in `out`, keeping what an earlier call finished. Returns what it found."""
     print("Building and rendering airplanes, cars, chairs, mugs and tables.", file=sys.stderr)
     meshes, pairs, singles = out / "meshes", out / "stereo-views", out / "views"
-    objects = len(write_toys(meshes))
+    toys = write_toys(meshes)
     render(meshes, pairs, STEREO_RIG)
-    render(meshes, singles, TURNTABLE_RIG, label_from="file")
+    # With the number first, the last objects in name order, which get few views, are of every kind.
+    (numbered := out / "numbered-meshes").mkdir(exist_ok=True)
+    for toy in toys:
+        shutil.copyfile(toy, numbered / f"{toy.stem.split('_')[-1]}-{toy.parent.name}{toy.suffix}")
+    render(numbered, singles, TURNTABLE_RIG)
     experiments = [
         (
             "CNN² saw each object from azimuths 0° to 105°, and named its kind from the other side",
             cnn2.RECIPE,
             pairs,
-            dataclasses.replace(cnn2.PRESETS["fast"], steps=(600, 600)),
+            dataclasses.replace(cnn2.PRESETS["fast"], steps=(500, 500)),
             SplitRule(train_azimuth=(0, 105)),
         ),
         (
-            f"The PNN saw 12 objects from four sides only, and picked them out among {objects} from 20 others",
+            f"The PNN saw 10 of {len(toys)} objects from four sides only, and told which was which from 20 other sides",
             pnn.RECIPE,
             singles,
-            dataclasses.replace(pnn.PRESETS["fast"], steps=(600, 600)),
-            SplitRule("few-view", objects - 12, (2, 8, 14, 20)),
+            dataclasses.replace(pnn.PRESETS["fast"], steps=(900, 900)),
+            SplitRule("few-view", len(toys) - 10, (2, 8, 14, 20)),
         ),
     ]
     findings = []

@@ -8,6 +8,7 @@ A copy of this file, edited as you like, runs with the same options and gives th
 """
 
 import dataclasses
+import math
 from typing import Annotated, Literal
 
 import keras
@@ -43,7 +44,7 @@ class Config:
         classifier_learning_rate: `paper` only: the rate of the second stage.
         width: `fast` only, as are those below: the encoder's first filters.
         embedding: The length of the embedding.
-        cosine_scale: The logit of a perfect match, in training.
+        cosine_scale: The logit of a perfect match, in training; less among few identities.
         turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
         targets: How many other views are drawn from each encoded image.
         enough_full_objects: With this many objects seen from all round, only they train the network.
@@ -101,7 +102,8 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
     """Learn to tell objects apart and to turn them, from one embedding. Then enrol all training views."""
     views, rows = data.views, full_rows(data.views, data.split.train)
     shapes, jitter = config.shapes, Jitter()
-    if len(np.unique(views.instances[rows])) < config.enough_full_objects:
+    few_objects = len(np.unique(views.instances[rows])) < config.enough_full_objects
+    if few_objects:
         # In a fixed frame, an object's height is the cue to its size.
         jitter = config.jitter if config.crop else dataclasses.replace(config.jitter, zoom=0)
         rows, shapes = data.split.train, 1
@@ -115,16 +117,17 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
     stretches = np.exp(logarithms - logarithms.mean(axis=-1, keepdims=True))
 
     angles = data.angles if config.turning_weight else 0
+    identities = len(classes) * shapes
+    # Among few identities, a large scale would satisfy the loss long before the views of each lie together.
+    scale = min(config.cosine_scale, 3 * math.log(identities + 1))
     schedule = first_stage(config, rows)
     with training.scope(config.seed, config.precision):
-        network = pose.fast_encoder(config.size, config.width, config.embedding)
+        network = pose.fast_encoder(config.size, config.width, config.embedding, faint_mask=few_objects)
         losses = {"identity": keras.losses.SparseCategoricalCrossentropy(from_logits=True)}
         if angles:
             network = pose.fast_pnn(network, angles)
             losses["turned"] = keras.losses.MeanSquaredError()
-        model = training.fittable(
-            pose.fast_trainer(network, len(classes) * shapes, config.cosine_scale, config.targets)
-        )
+        model = training.fittable(pose.fast_trainer(network, identities, scale, config.targets))
         model.compile(
             keras.optimizers.Adam(schedule.warm_cosine(config.learning_rate), weight_decay=config.weight_decay or None),
             losses,

@@ -1,23 +1,45 @@
-"""Five float32 steps of each recipe, on as many devices as the process has: five_steps.py DEVICES STEREO TOYS OUT"""
+"""The first five float32 steps of each recipe, on two replicas: five_steps.py LOCAL_DEVICES STEREO TOYS OUT"""
 
 import sys
 from pathlib import Path
 
-from helpers import FEW_VIEW, SECTOR, fitted, tiny_cnn2, tiny_pnn
+import keras
+from helpers import FEW_VIEW, SECTOR, tiny_cnn2, tiny_pnn
+
+from viewgen.data import read
+from viewgen.data.training_data import load_for_training
+from viewgen.recipes import cnn2, pnn
+from viewgen.training import Stages
+
+
+class StopAtFive(keras.callbacks.Callback):
+    def on_train_batch_end(self, batch, logs=None):
+        self.model.stop_training = int(self.model.optimizer.iterations.numpy()) == 5
+
+
+class FiveSteps(Stages):
+    def begin(self, name, model, schedule):
+        stage = super().begin(name, model, schedule)
+        stage.callbacks.append(StopAtFive())
+        return stage
 
 
 def weights_after_five_steps(stereo, toys):
-    from viewgen.data import read
-    from viewgen.recipes import cnn2, pnn
-
-    five = {"epochs": 1, "precision": "float32", "learning_rate": 1e-3}
-    paper = {"network": "paper", "size": 16, "classifier_steps": 5, "learning_rate": 1e-4}
+    # The schedule is that of a run of the usual length, warm-up included.
+    usual = {"epochs": None, "steps": (2400, 2400), "precision": "float32"}
+    paper = {"network": "paper", "size": 16, "learning_rate": 1e-4, "weight_decay": 0}
     jobs = {
-        "cnn2": (cnn2.RECIPE, tiny_cnn2(**five | {"batch_size": 8}), read(stereo)[:66], SECTOR),
-        "fast": (pnn.RECIPE, tiny_pnn(**five), read(toys), FEW_VIEW),
-        "paper": (pnn.RECIPE, tiny_pnn(**five | paper), read(toys), FEW_VIEW),
+        "cnn2": (cnn2.RECIPE, tiny_cnn2(**usual), stereo, SECTOR),
+        "fast": (pnn.RECIPE, tiny_pnn(**usual), toys, FEW_VIEW),
+        "paper": (pnn.RECIPE, tiny_pnn(**usual | paper), toys, FEW_VIEW),
     }
-    return {name: fitted(*job).model.get_weights() for name, job in jobs.items()}
+    weights = {}
+    for name, (recipe, config, source, rule) in jobs.items():
+        data = load_for_training(read(source), rule, config.preparation, recipe.eyes)
+        model = recipe.fit(config, data, FiveSteps()).model
+        # A gallery's directions are fixed only up to their sign.
+        weights[name] = [weight.numpy() for weight in model.weights if "gallery" not in weight.path]
+    return weights
 
 
 if __name__ == "__main__":

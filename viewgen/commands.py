@@ -113,7 +113,7 @@ def turn(options: Namespace) -> None:
     if out.suffix.lower() == ".gif":
         frames[0].save(out, save_all=True, append_images=frames[1:], duration=GIF_FRAME_MILLISECONDS, loop=0)
     else:
-        Image.fromarray(np.hstack(frames)).save(out)
+        Image.fromarray(np.hstack([np.asarray(frame) for frame in frames])).save(out)
     print(out)
 
 

@@ -31,11 +31,12 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     fields = as_json(config)
     for name, value in changes.items():
         *parents, last = name.split(".")
-        holder, owner = fields, config
-        for part in (*parents, last):
+        holder: Any = fields
+        owner: Any = config
+        for depth, part in enumerate((*parents, last)):
             if dataclasses.is_dataclass(owner) and part not in holder or not isinstance(holder, dict):
                 raise ViewgenError(f"There is no setting {name!r}; the settings are {', '.join(fields)}.")
-            if part is not last:
+            if depth < len(parents):
                 holder, owner = holder.get(part), getattr(owner, part, None)
         one_of_a_list = isinstance(holder.get(last), list) and not isinstance(value, list | tuple)
         holder[last] = [value] if one_of_a_list else value
@@ -68,7 +69,7 @@ def as_json(config: Any) -> dict[str, Any]:
 
 
 def _flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         nested = _flattened(value).items() if isinstance(value, dict) else None
         flat |= {name: value} if nested is None else {f"{name}.{key}": item for key, item in nested}

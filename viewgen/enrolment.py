@@ -13,7 +13,9 @@ from viewgen.models.pose import embedder, finished
 
 # A view adds a viewpoint unless its class already spans this share of its embedding.
 EXPLAINED = 0.98
-MOST_CALIBRATION_CLASSES = 1024
+MOST_CALIBRATION_CLASSES = 512
+# One view has no spread, and views that the network was trained on have less than new ones will.
+LEAST_SPREAD = 0.05
 
 
 def gallery_of(model: keras.Model) -> Gallery | None:
@@ -60,4 +62,14 @@ def enrolled(
 
 
 def _threshold(gallery: Gallery) -> float:
-    return 0.5
+    """The geometric mean of how far a class's views usually spread, and how far its nearest neighbour lies.
+
+    Both follow from the gallery's directions, so no earlier image is needed when more are enrolled.
+    """
+    sample = np.unique(np.linspace(0, gallery.classes - 1, MOST_CALIBRATION_CLASSES).astype(int))
+    principal = gallery.directions.numpy()[sample, 0]
+    lengths = np.linalg.norm(principal, axis=1, keepdims=True)
+    spreads = np.maximum(1 - lengths[:, 0] ** 2, LEAST_SPREAD) * gallery.handicaps().numpy()[sample]
+    distances = gallery.distances(principal / lengths).numpy()
+    distances[np.arange(len(sample)), sample] = np.inf
+    return float(np.sqrt(np.median(spreads) * np.median(distances.min(axis=1))))

@@ -105,8 +105,7 @@ class Results:
             "test_views": len(answers.rows),
         }
         if answers.views.pixels.shape[-1] == 4:
-            errors = self.reconstructions and self.reconstructions.errors
-            metrics["reconstruction_mse"] = None if errors is None else float(errors.mean())
+            metrics["reconstruction_mse"] = self.reconstructions and float(self.reconstructions.errors.mean())
         if self.baseline:
             metrics["baseline_accuracy"] = self.baseline.accuracy
         return metrics

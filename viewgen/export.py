@@ -5,6 +5,7 @@ import importlib.util
 import io
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
@@ -66,7 +67,7 @@ def write_saved_model(run: Run, folder: Path) -> None:
         pixels = tf.cast(tf.round(255 * turned), tf.uint8)
         return {"image": pixels[..., :3], "mask": pixels[..., 3:]}
 
-    endpoints = {"serving_default": (serve, raw)}
+    endpoints: dict[str, tuple[Callable, dict]] = {"serving_default": (serve, raw)}
     if "embedding" in network.output:
         endpoints["embed"] = (embed, raw)
     if angles := turning_angles(run.model):

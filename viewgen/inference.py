@@ -75,7 +75,8 @@ def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | Non
     tested = random.permutation(tested)[:MOST_RECONSTRUCTIONS]
     inputs, targets = posed[tested], posed[objects.draw(objects.numbers[tested], random)]
     images, truths = views.pixels[inputs, 0], data.targets[targets, 0]
-    errors, samples = [], []
+    errors = []
+    samples: list[np.ndarray] = []
     for turned, truth in zip(turned_images(model, images, views.viewpoints[targets]), truths, strict=True):
         errors.append(np.mean(np.square(turned - truth / np.float32(255))))
         if len(samples) < SAMPLE_RECONSTRUCTIONS:

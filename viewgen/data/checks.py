@@ -70,7 +70,7 @@ def fingerprint(views: Views) -> str:
                 digest.update(Path(path).read_bytes())
     else:
         for image in views.images:
-            digest.update(np.ascontiguousarray(image))
+            digest.update(image.tobytes())
     return digest.hexdigest()
 
 

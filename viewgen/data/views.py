@@ -100,7 +100,7 @@ class Views:
 
     def __getitem__(self, rows: np.ndarray | slice) -> Views:
         """The given rows. Pixels that are in memory are copied, unless `rows` is a slice."""
-        columns = {
+        columns: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray | ImageFiles)
         }
         return dataclasses.replace(self, **columns)

@@ -21,6 +21,8 @@ PAPER_SIZE = 64
 SIZE_STEP = 16
 # The parts of `fast_encoder`'s embedding. Each learns to tell the objects apart on its own.
 HEADS = 2
+# Enough to show a black object.
+FAINT_MASK_BRIGHTNESS = 0.1
 
 
 def pnn(angles: int = 1, size: int = PAPER_SIZE) -> keras.Model:
@@ -56,15 +58,22 @@ def pnn_baseline(classes: int, size: int = PAPER_SIZE) -> keras.Model:
     return keras.Model({"image": image}, _paper_classifier(2048, classes)(fused), name="pnn_baseline")
 
 
-def fast_encoder(size: int = 64, width: int = 32, embedding: int = 256) -> keras.Model:
+def fast_encoder(size: int = 64, width: int = 32, embedding: int = 256, *, faint_mask: bool = False) -> keras.Model:
     """A batch-normalized image encoder. Its embedding has unit length, and two halves.
 
     One half averages its features over the image, and so knows which parts an object has from any side. The
     other keeps their places, and so knows its proportions. Together they make far fewer mistakes than either.
+
+    A part that has the background's colour leaves a hole in the mask, which flickers from view to view. Few
+    views are not enough to learn that, so with `faint_mask` the network sees only the object on black,
+    slightly brightened.
     """
     image = keras.Input((size, size, 4))
-    # An empty background is then zero, like the convolutions' padding.
-    x = layers.Rescaling(1, [-value for value in BACKGROUND])(image)
+    # Either way an empty background becomes zero, like the convolutions' padding.
+    if faint_mask:
+        x = image[..., :3] - 1 + (1 + FAINT_MASK_BRIGHTNESS) * image[..., 3:]
+    else:
+        x = layers.Rescaling(1, [-value for value in BACKGROUND])(image)
     x = normalized_convolution(x, width, kernel=4, strides=2)
     for factor, strides in ((1.5, 2), (2, 1), (3, 2), (4, 1)):
         x = normalized_convolution(x, round(factor * width), strides=strides)

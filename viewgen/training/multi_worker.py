@@ -9,7 +9,7 @@ import tensorflow as tf
 def fittable(model: keras.Model) -> keras.Model:
     """The model to compile and fit: `model` itself or, with several workers, one that shares its layers."""
     if isinstance(tf.distribute.get_strategy(), tf.distribute.MultiWorkerMirroredStrategy):
-        return _MultiWorkerModel(model.input, model.output)
+        return _MultiWorkerModel(model.input, model.output, name=model.name)
     return model
 
 
