@@ -2,8 +2,8 @@
 
     python benchmarks/cnn2_training.py SMALLNORB
 
-The literal network trains until it passes the published accuracy. Scoring is never timed, and stops nothing
-but this benchmark's clock. Every time includes building and tracing the model.
+The literal network trains until it passes the published accuracy. Every time includes tracing the model,
+and none includes scoring it.
 """
 
 import argparse

@@ -47,8 +47,8 @@ class Config:
     region: tuple[float, ...] = WHOLE_FRAME
     batch_size: PositiveInt = 64
     epochs: PositiveInt | None = None
-    usual_epochs: PositiveInt = 8
-    steps: tuple[PositiveInt, PositiveInt] = (400, 10_000)
+    usual_epochs: PositiveInt = 12
+    steps: tuple[PositiveInt, PositiveInt] = (400, 2000)
     learning_rate: PositiveFloat = 4e-3
     cosine_schedule: bool = True
     weight_decay: NonNegativeFloat = 0.05

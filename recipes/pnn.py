@@ -21,6 +21,7 @@ from viewgen.data.augment import Jitter
 from viewgen.data.coverage import full_rows, known_viewpoints, labels_are_objects
 from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
+from viewgen.data.shapes import random_stretches
 from viewgen.data.training_data import TrainingData
 from viewgen.enrolment import enrolled
 from viewgen.errors import ViewgenError
@@ -112,10 +113,6 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
     classes = np.unique(views.labels[rows]).tolist()
     # A stretched chair is another chair, but still a chair.
     shapes = shapes if labels_are_objects(views, rows) else 1
-    logarithms = np.random.default_rng(config.seed).uniform(-1, 1, (len(classes), shapes, 3)) * config.stretch
-    logarithms[:, 0] = 0
-    stretches = np.exp(logarithms - logarithms.mean(axis=-1, keepdims=True))
-
     angles = data.angles if config.turning_weight else 0
     identities = len(classes) * shapes
     # Among few identities, a large scale would satisfy the loss long before the views of each lie together.
@@ -140,7 +137,7 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
         data.targets,
         rows,
         classes,
-        stretches=stretches,
+        stretches=random_stretches(len(classes), shapes, config.stretch, config.seed),
         heads=pose.HEADS,
         angles=angles,
         targets_per_image=config.targets,

@@ -45,11 +45,11 @@ def test_the_papers_second_stage_changes_only_the_classifier(toy_views):
 
 
 @pytest.mark.parametrize(
-    ("examples", "expected"), [(12, (12, 1, 400)), (16_200, (64, 253, 10)), (200_000, (64, 3125, 3))]
+    ("examples", "expected"), [(12, (12, 1, 400)), (16_200, (64, 253, 8)), (200_000, (64, 3125, 3))]
 )
 def test_the_schedule_adapts_to_the_data(examples, expected):
-    assert Schedule.fitted(examples, 64, None, 10, (400, 10_000)) == Schedule(*expected)
-    assert Schedule.fitted(examples, 64, 7, 10, (400, 10_000)).epochs == 7
+    assert Schedule.fitted(examples, 64, None, 12, (400, 2000)) == Schedule(*expected)
+    assert Schedule.fitted(examples, 64, 7, 12, (400, 2000)).epochs == 7
 
 
 def test_photos_without_angles_tell_mirror_images_apart_and_all_go_into_the_model(tmp_path):
@@ -75,7 +75,8 @@ def test_cnn2_pairs_a_turntable_in_colour_and_trains_again_on_all_views(toy_view
     assert "Training again on all views" in capsys.readouterr().err
     # Scoring the saved model on views that it has learnt would flatter it.
     assert using.evaluate(run, toy_views) == json.loads((tmp_path / "run" / "metrics.json").read_text())
-    assert using.evaluate(run, toy_views, SECTOR)["test_views"] == 30
+    flattered = using.evaluate(run, toy_views, SECTOR)
+    assert (flattered["test_views"], flattered["learnt_test_views"]) == (30, 30)
 
 
 def test_all_problems_come_at_once_before_training(stereo_views, tmp_path):

@@ -64,24 +64,15 @@ def evaluate(run: Run, data: Source, split: SplitRule = NO_RULE) -> dict[str, An
     if digest == own["fingerprint"] and own["holds_test_views"] and split == NO_RULE and not run.record.get("enrolled"):
         _tell("The saved model has learnt all of this data. These figures are from before it saw the test views.")
         return run.metrics
-    uses = [own | {"split": run.record["split"]}, *run.record.get("enrolled", [])]
-    earlier = [split_views(views, with_changes(NO_RULE, use["split"])) for use in uses if use["fingerprint"] == digest]
-    if split != NO_RULE:
-        chosen = split_views(views, split)
-    elif earlier and (digest == own["fingerprint"] or len(earlier[-1].test) and not earlier[-1].automatic):
-        chosen = earlier[-1]
-    else:
-        chosen = Split(NO_ROWS, NO_ROWS, np.arange(len(views)), "every row")
-    _tell(f"Scoring {chosen.description}." if len(chosen.test) else "This data has no test views.")
-    learnt = np.concatenate([NO_ROWS, *(np.arange(len(views)) if each.automatic else each.train for each in earlier)])
-    flattered = {"learnt_test_views": count} if (count := int(np.isin(chosen.test, learnt).sum())) else {}
-    if flattered:
-        _tell(f"The model has learnt {count:,} of these views, so this is no measure of new ones.")
+    chosen, learnt = _test_views(run, views, digest, split)
+    if not len(chosen.test):
+        return run.metrics
+    _tell(f"Scoring {chosen.description}.")
+    if learnt:
+        _tell(f"The model has learnt {learnt:,} of these views, so this is no measure of new ones.")
     # Only the test views are needed, and for a PNN the other views of their objects, to compare with.
     needed = np.isin(views.instances, views.instances[chosen.test]) if turning_angles(run.model) else chosen.test
     tested = np.isin(np.arange(len(views)), chosen.test)[needed]
-    if not tested.any():
-        return run.metrics
     views = views[needed] if len(tested) < len(views) else views
     if strangers := sorted(set(views.labels[tested].tolist()) - set(run.classes)):
         if not set(views.classes) & set(run.classes):
@@ -89,7 +80,24 @@ def evaluate(run: Run, data: Source, split: SplitRule = NO_RULE) -> dict[str, An
         _tell(f"The model does not know {len(strangers)} labels, such as {strangers[0]!r}: they count as wrong.")
     chosen = Split(NO_ROWS, NO_ROWS, np.flatnonzero(tested), chosen.description)
     scored = score(run.model, run.classes, assemble(views, _prepared(run, views), chosen, run.preparation, run.eyes))
+    # Pairing neighbours as eyes scores fewer pairs than there are views.
+    flattered = {"learnt_test_views": min(learnt, len(scored.answers.rows))} if learnt else {}
     return _of_training(run) | scored.metrics | flattered
+
+
+def _test_views(run: Run, views: Views, digest: str, rule: SplitRule) -> tuple[Split, int]:
+    """The split to score, and how many of its test views the run was trained on or has enrolled."""
+    uses = [run.record["data"] | {"split": run.record["split"]}, *run.record.get("enrolled", [])]
+    earlier = [split_views(views, with_changes(NO_RULE, use["split"])) for use in uses if use["fingerprint"] == digest]
+    every_row = np.arange(len(views))
+    if rule != NO_RULE:
+        chosen = split_views(views, rule)
+    elif digest == uses[0]["fingerprint"] or earlier and len(earlier[-1].test) and not earlier[-1].automatic:
+        chosen = earlier[-1]
+    else:
+        chosen = Split(NO_ROWS, NO_ROWS, every_row, "every row")
+    learnt = np.concatenate([NO_ROWS, *(every_row if each.automatic else each.train for each in earlier)])
+    return chosen, int(np.isin(chosen.test, learnt).sum())
 
 
 def enroll(run: Run, data: Source, out: str | Path, split: SplitRule = NO_RULE, *, overwrite: bool = False) -> Run:

@@ -10,6 +10,13 @@ import numpy as np
 from viewgen.data.foreground import BORDER
 
 
+def random_stretches(objects: int, shapes: int, limit: float, seed: int) -> np.ndarray:
+    """`(objects, shapes, 3)` factors that keep the volume. Each object's first shape is its own."""
+    logarithms = np.random.default_rng(seed).uniform(-1, 1, (objects, shapes, 3)) * limit
+    logarithms[:, 0] = 0
+    return np.exp(logarithms - logarithms.mean(axis=-1, keepdims=True))
+
+
 def stretched_views(viewpoints: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How views change when their objects are stretched by `(n, 3)` factors in width, depth and height.
 

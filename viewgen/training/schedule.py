@@ -9,6 +9,7 @@ from viewgen.errors import ViewgenError
 from viewgen.training.devices import strategy
 
 WARM_UP_SHARE = 0.1
+LEAST_EPOCHS = 3
 STEPS_PER_CHECKPOINT = 250
 
 
@@ -29,13 +30,13 @@ class Schedule:
             batch_size: The most in one step, on all devices together.
             epochs: The number to train, or None for `usual_epochs` as far as `steps` allows.
             usual_epochs: What suits data of the usual size.
-            steps: The fewest steps, which small data needs, and the most, past which large data gains little.
+            steps: The fewest steps, which small data needs, and the most, unless that is under three epochs.
         """
         batch_size = _even_batch(min(batch_size, examples))
         steps_per_epoch = examples // batch_size
         if epochs is None:
             total = min(max(usual_epochs * steps_per_epoch, steps[0]), steps[1])
-            epochs = max(1, round(total / steps_per_epoch))
+            epochs = max(min(LEAST_EPOCHS, usual_epochs), round(total / steps_per_epoch))
         return cls(batch_size, steps_per_epoch, epochs)
 
     @classmethod

@@ -1,9 +1,11 @@
 """Pictures of meshes from many viewpoints, with masks and a manifest."""
 
+import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewgen.data.render.rigs import Rig
+from viewgen.errors import ViewgenError
 
 if TYPE_CHECKING:
     from viewgen.data.render.collection import Summary
@@ -22,6 +24,8 @@ def render(meshes: Path, out: Path, rig: Rig, up: str | None = None, label_from:
     Raises:
         ViewgenError: Names each mesh that cannot be rendered, once all the others are in `views.csv`.
     """
+    if not importlib.util.find_spec("embreex"):
+        raise ViewgenError("Rendering needs embreex, which has no wheel for Linux on Arm; render on another machine.")
     # Importing `rigs` runs this module too, and must not load the libraries that render.
     from viewgen.data.render.collection import render_collection
 
