@@ -61,15 +61,16 @@ class ConcentricMultiscalePooling(keras.layers.Layer):
 
     def _pool(self, inputs: KerasTensor, scale: int) -> KerasTensor:
         pool = ops.max_pool if self.mode == "max" else ops.average_pool
-        if self.padding == "valid":
-            if margin := (max(self.scales) - scale) // 2:
-                inputs = inputs[:, margin:-margin, margin:-margin]
-            if scale > 1:
-                return pool(inputs, scale, self.strides, "valid", data_format="channels_last")
-        elif scale > 1:
+        # No indexing is used here, as TensorFlow's gradient of it is ten times slower on a CPU.
+        if self.padding == "valid" and (margin := (max(self.scales) - scale) // 2):
+            sides = [side - 2 * margin for side in ops.shape(inputs)[1:3]]
+            inputs = ops.slice(inputs, (0, margin, margin, 0), (-1, *sides, -1))
+        if self.padding == "same" and scale > 1:
             # A strided "same" pooling would shift its centres by an amount that depends on the window.
-            inputs = pool(inputs, scale, 1, "same", data_format="channels_last")
-        return inputs[:, :: self.strides, :: self.strides] if self.strides > 1 else inputs
+            inputs, scale = pool(inputs, scale, 1, "same", data_format="channels_last"), 1
+        if scale == self.strides == 1:
+            return inputs
+        return pool(inputs, scale, self.strides, "valid", data_format="channels_last")
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         batch, *sides, channels = input_shape
