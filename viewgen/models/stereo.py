@@ -90,7 +90,7 @@ def vanilla_cnn(
     filters: Sequence[int] = (6, 12, 32),
     kernels: Sequence[int] = (5, 5, 3),
     strides: Sequence[int] = (2, 1, 1),
-    window: int = 5,
+    window: int = 2,
     head: Sequence[Sequence[int]] = HEAD,
     dropout: float = 0.0,
 ) -> keras.Model:
