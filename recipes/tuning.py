@@ -18,7 +18,7 @@ import numpy as np
 
 from viewgen import run_folder
 from viewgen.configs import as_json, with_changes
-from viewgen.data.checks import identity
+from viewgen.data.checks import identity, without_copies
 from viewgen.data.split_rule import NO_RULE, SplitRule
 from viewgen.data.splits import split_views
 from viewgen.data.training_data import Source, TrainingData, as_views, load_for_training
@@ -119,7 +119,7 @@ def tune(
     refuse_workers("tune")
     hypermodel = {"cnn2": CNN2HyperModel, "pnn": PNNHyperModel}[model]
     out, views, config = Path(out), as_views(data, mirror), config or hypermodel.recipe.presets["fast"]
-    chosen = split_views(views, dataclasses.replace(split, validate=True))
+    chosen = without_copies(views, split_views(views, dataclasses.replace(split, validate=True)))
     # The test views are dropped here, before any is decoded.
     parts = np.repeat(["train", "test"], [len(chosen.train), len(chosen.test)])
     views = dataclasses.replace(views[np.concatenate([chosen.train, chosen.test])], parts=parts)

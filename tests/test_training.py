@@ -91,17 +91,29 @@ def test_all_problems_come_at_once_before_training(stereo_views, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_one_file_on_both_sides_is_an_error_and_equal_pixels_are_not(tmp_path):
+def test_one_file_on_both_sides_is_an_error_and_a_symmetric_object_is_not(tmp_path):
     for name in "abc":
         Image.new("L", (8, 8)).save(tmp_path / f"{name}.png")
 
-    def load(tested):
-        (tmp_path / "views.csv").write_text(f"image,label,split\na.png,a,train\nb.png,b,train\n{tested},a,test\n")
+    def load(tested, azimuth):
+        rows = f"a.png,a,0,train\nb.png,b,0,train\n{tested},a,{azimuth},test\n"
+        (tmp_path / "views.csv").write_text("image,label,azimuth,split\n" + rows)
         return load_for_training(read(tmp_path), SplitRule(), Preparation(8, 3), eyes=1)
 
-    assert load("c.png").preparation.channels == 1
+    assert load("c.png", 180).preparation.channels == 1
     with pytest.raises(ViewgenError, match="a.png is among the train and the test views"):
-        load(f"../{tmp_path.name}/a.png")
+        load(f"../{tmp_path.name}/a.png", 180)
+    with pytest.raises(ViewgenError, match="c.png is held out, but is a copy of the training view .*a.png"):
+        load("c.png", 0)
+
+
+def test_a_duplicated_photo_is_not_held_out(tmp_path):
+    for label, greys in (("cup", (0, 50, 0)), ("mug", (100, 150, 200))):
+        (tmp_path / label).mkdir()
+        for number, grey in enumerate(greys):
+            Image.new("L", (8, 8), grey).save(tmp_path / label / f"{number}.png")
+    data = load_for_training(read(tmp_path), SplitRule(), Preparation(8, 1), eyes=1)
+    assert data.views.labels[data.split.test].tolist() == ["mug"]
 
 
 def test_what_was_found_is_said_before_training(stereo_views, capsys):

@@ -1,5 +1,6 @@
 """What can be known about data before training: its problems, its identity and a summary."""
 
+import dataclasses
 import hashlib
 import os
 import re
@@ -33,17 +34,50 @@ def untrained_problems(classes: Sequence[str], trained: np.ndarray, unit: str) -
 
 
 def leak_problems(views: Views, split: Split) -> list[str]:
-    """Files that lie on two sides of the split."""
+    """Files that lie on two sides of the split, or else their copies."""
     if not isinstance(views.images, ImageFiles):
         return []
-    # Files are compared by identity: the renders of a symmetric object may be equal byte for byte.
     sides: dict[tuple[int, int], str] = {}
-    return [
+    problems = [
         f"{path} is among the {sides[file]} and the {side} views; keep one."
         for side in ("train", "validation", "test")
         for path in views.images.paths[getattr(split, side)].ravel().tolist()
         if (file := _file_number(path)) and sides.setdefault(file, side) != side
     ]
+    return problems or [
+        f"{views.names[copy]} is held out, but is a copy of the training view {views.names[original]}; keep one."
+        for copy, original in _copies(views, split).items()
+    ]
+
+
+def without_copies(views: Views, split: Split) -> Split:
+    """Leave out the test views that are copies of training views. For splits that viewgen chose itself."""
+    return dataclasses.replace(split, test=np.setdiff1d(split.test, list(_copies(views, split))))
+
+
+def _copies(views: Views, split: Split) -> dict[int, int]:
+    """The held-out rows that repeat a training row's label, viewpoint and files' content, each with that row.
+
+    Content alone would not do: a symmetric object's renders from two sides may be equal byte for byte.
+    """
+    if not isinstance(files := views.images, ImageFiles):
+        return {}
+
+    def content(row: int) -> tuple[bytes, ...]:
+        paths = files.paths[row].tolist()
+        return tuple(hashlib.sha256(_content(path) or os.fsencode(path)).digest() for path in paths)
+
+    held = np.concatenate([split.validation, split.test]).tolist()
+    keys = [(label, viewpoint.tobytes()) for label, viewpoint in zip(views.labels, views.viewpoints, strict=True)]
+    shared = {keys[row] for row in held} & {keys[row] for row in split.train}
+    originals = {(keys[row], content(row)): row for row in split.train.tolist() if keys[row] in shared}
+    found = {row: originals.get((keys[row], content(row))) for row in held if keys[row] in shared}
+    return {copy: original for copy, original in found.items() if original is not None}
+
+
+def _content(path: str) -> bytes:
+    """Nothing for a missing file, which decoding reports."""
+    return Path(path).read_bytes() if _file_number(path) and Path(path).is_file() else b""
 
 
 def _file_number(path: str) -> tuple[int, int] | None:
@@ -66,8 +100,7 @@ def fingerprint(views: Views) -> str:
         digest.update("\0".join(column.tolist()).encode(errors="surrogateescape"))
     if isinstance(views.images, ImageFiles):
         for path in views.images.paths.ravel().tolist():
-            if _file_number(path) and Path(path).is_file():
-                digest.update(Path(path).read_bytes())
+            digest.update(_content(path))
     else:
         for image in views.images:
             digest.update(image.tobytes())
