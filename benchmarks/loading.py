@@ -22,11 +22,11 @@ from viewgen.runs import open_run
 REPEATS = 3
 
 
-def write_photos(folder, count, size):
-    """Smooth colour with grain, which compresses about as a phone's photo does."""
+def write_photos(folder, count, size, grain=4):
+    """Smooth colour. With the default grain, it compresses about as a phone's photo does."""
     random = np.random.default_rng(0)
     smooth = Image.fromarray(random.integers(0, 256, (30, 40, 3), np.uint8)).resize(size, Image.Resampling.BICUBIC)
-    photo = np.clip(np.asarray(smooth) + random.normal(0, 4, (size[1], size[0], 1)), 0, 255).astype(np.uint8)
+    photo = np.clip(np.asarray(smooth) + random.normal(0, grain, (size[1], size[0], 1)), 0, 255).astype(np.uint8)
     folder.mkdir()
     Image.fromarray(photo).save(folder / "photo", "JPEG", quality=90)
     for number in range(count):
@@ -60,10 +60,11 @@ def main():
         return list(keras.utils.image_dataset_from_directory(folder, image_size=size, shuffle=False, verbose=False))
 
     with tempfile.TemporaryDirectory() as scratch:
-        large = write_photos(Path(scratch, "large"), 48, (4000, 3000))
-        ours, theirs = (48 / best_seconds(function, large) for function in (load, load_with_keras))
-        megabytes = (large / "photo").stat().st_size / 1e6
-        print(f"12-megapixel JPEGs of {megabytes:.1f} MB: {ours:.1f}/s, Keras {theirs:.1f}/s, {ours / theirs:.2f}×")
+        for grain in (4, 0):
+            large = write_photos(Path(scratch, f"grain {grain}"), 48, (4000, 3000), grain)
+            ours, theirs = (48 / best_seconds(function, large) for function in (load, load_with_keras))
+            megabytes = (large / "photo").stat().st_size / 1e6
+            print(f"12-megapixel JPEGs of {megabytes:.1f} MB: {ours:.1f}/s, Keras {theirs:.1f}/s, {ours / theirs:.2f}×")
         folders = [write_photos(Path(scratch, str(count)), count, (128, 96)) for count in (400, 4000)]
         for function in (load, predict):
             few, many = (best_seconds(function, folder) for folder in folders)

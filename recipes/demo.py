@@ -45,7 +45,7 @@ def run_demo(out: Path, overwrite: bool = False) -> str:
             f"The PNN saw 10 of {len(toys)} objects from four sides only, and told which was which from 20 other sides",
             pnn.RECIPE,
             singles,
-            dataclasses.replace(pnn.PRESETS["fast"], steps=(900, 900)),
+            dataclasses.replace(pnn.PRESETS["fast"], steps=(1200, 1200)),
             SplitRule("few-view", len(toys) - 10, (2, 8, 14, 20)),
         ),
     ]

@@ -50,7 +50,7 @@ class Config:
         targets: How many other views are drawn from each encoded image.
         enough_full_objects: With this many objects seen from all round, only they train the network.
             With fewer, all objects do, and `jitter` stands in for the viewpoints that they lack.
-        shapes: How many identities to make of each full object, by stretching it.
+        shapes: How many identities to make of each full object, by stretching and recolouring it.
         stretch: The natural logarithm of the largest stretch.
     """
 

@@ -105,3 +105,18 @@ def test_targets_show_the_same_object_from_the_stated_viewpoint_and_only_declare
     assert (turned[..., 0].max(axis=(2, 3)) == outputs["identity"].numpy() + 1).all()
     shown = turned[..., 1].max(axis=(2, 3))
     np.testing.assert_allclose(inputs["viewpoints"][..., 0], np.where(mirrored, -shown, shown), atol=1e-3)
+
+
+def test_each_shape_has_its_own_colours_in_its_images_and_its_targets():
+    images = np.broadcast_to(np.uint8([10, 20, 30, 255]), (32, 1, 4, 4, 4))
+    views = Views.from_arrays(images[..., :3], ["a"] * 32, azimuths=np.arange(32) * 10)
+    options = {"stretches": np.ones((1, 4, 3)), "heads": 1, "angles": 1, "targets_per_image": 1, "crop": False}
+    views = dataclasses.replace(views, images=images)
+    inputs, outputs = next(iter(identity_batches(views, images, np.arange(32), ["a"], batch_size=32, **options)))
+    np.testing.assert_allclose(inputs["image"], outputs["turned"][:, 0], atol=1e-5)
+    colours = np.round(255 * inputs["image"].numpy()[:, 1, 1])
+    by_shape = np.unique(np.column_stack([outputs["identity"], colours]), axis=0)[:, 1:]
+    assert len(by_shape) == 4
+    assert by_shape[0].tolist() == [10, 20, 30, 255]
+    assert len(np.unique(by_shape, axis=0)) > 1
+    assert (np.sort(by_shape) == by_shape[0]).all()

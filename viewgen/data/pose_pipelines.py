@@ -11,7 +11,7 @@ import tensorflow as tf
 from viewgen.data.augment import Jitter, warp
 from viewgen.data.pipelines import NO_JITTER, Arrays, class_numbers, from_steps, shuffled_batch, step_random
 from viewgen.data.prepare import as_input
-from viewgen.data.shapes import cropping_maps, stretched_views
+from viewgen.data.shapes import cropping_maps, random_recolourings, stretched_views
 from viewgen.data.views import BACKGROUND, Views
 
 Batch = dict[str, tf.Tensor]
@@ -93,7 +93,7 @@ def identity_batches(
         targets: The images to draw, laid out as `views.images`.
         rows: The rows to use.
         classes: The labels of `rows`.
-        stretches: `(classes, shapes, 3)` factors. Each shape of each class is an identity of its own.
+        stretches: `(classes, shapes, 3)` factors. Each shape of each class is an identity, with its own colours.
         heads: How many times to repeat each identity.
         angles: How many angles a viewpoint has. With 0, there are no `viewpoints` and no `turned`.
         targets_per_image: How many views to draw from each encoded image.
@@ -106,6 +106,7 @@ def identity_batches(
     numbers, objects = class_numbers(views.labels[rows], classes), Groups(views.instances[rows])
     shapes = stretches.shape[1]
     size = views.pixels.shape[2]
+    recolourings = random_recolourings(len(classes), shapes, seed).reshape(-1, 4, 4)
 
     def framed(forward: np.ndarray, images: np.ndarray) -> np.ndarray:
         maps = np.pad(np.linalg.inv(forward), [(0, 0), (0, 0), (0, 1)])
@@ -142,7 +143,8 @@ def identity_batches(
         return warp(as_input(images) - BACKGROUND, maps, "CONSTANT") + BACKGROUND
 
     def finish(batch: Batch) -> tuple[Batch, Batch]:
-        image = warped(batch["image"], batch["maps"])
+        colours = tf.gather(recolourings, batch["identity"])
+        image = tf.einsum("nhwc,ncd->nhwd", warped(batch["image"], batch["maps"]), colours)
         if jitter.brightness:
             colour, mask = image[..., :3], image[..., 3:]
             lit = (colour - (1 - mask)) * batch["gains"][:, None, None, None]
@@ -150,8 +152,8 @@ def identity_batches(
         inputs, outputs = {"image": image}, {"identity": tf.repeat(batch["identity"][:, None], heads, axis=1)}
         if angles:
             inputs["viewpoints"] = batch["viewpoints"]
-            turned = warped(batch["turned"], batch["turned_maps"])
-            outputs["turned"] = tf.reshape(turned, (-1, targets_per_image, size, size, 4))
+            turned = tf.reshape(warped(batch["turned"], batch["turned_maps"]), (-1, targets_per_image, size, size, 4))
+            outputs["turned"] = tf.einsum("nthwc,ncd->nthwd", turned, colours)
         return inputs, outputs
 
     return from_steps(draw, finish, first_step)

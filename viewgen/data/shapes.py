@@ -17,6 +17,16 @@ def random_stretches(objects: int, shapes: int, limit: float, seed: int) -> np.n
     return np.exp(logarithms - logarithms.mean(axis=-1, keepdims=True))
 
 
+def random_recolourings(objects: int, shapes: int, seed: int) -> np.ndarray:
+    """`(objects, shapes, 4, 4)` matrices that shuffle red, green and blue. Each object's first shape is its own.
+
+    A few objects have too few colours for a network to learn that colour carries over to another view.
+    """
+    orders = np.tile(np.arange(4), (objects, shapes, 1))
+    orders[:, 1:, :3] = np.random.default_rng(seed).permuted(orders[:, 1:, :3], axis=-1)
+    return np.eye(4, dtype=np.float32)[orders]
+
+
 def stretched_views(viewpoints: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How views change when their objects are stretched by `(n, 3)` factors in width, depth and height.
 
