@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unittest import mock
 
 import keras
 from helpers import FEW_VIEW, SECTOR, tiny_cnn2, tiny_pnn
@@ -10,6 +11,9 @@ from viewgen.data import read
 from viewgen.data.training_data import load_for_training
 from viewgen.recipes import cnn2, pnn
 from viewgen.training import Stages
+
+# At these rates a doubled gradient moves some weight by more than the tolerance, and a tipped ReLU does not.
+RATES = {"cnn2": 1e-3, "fast": 1e-5, "paper": 1e-3}
 
 
 class StopAtFive(keras.callbacks.Callback):
@@ -25,9 +29,8 @@ class FiveSteps(Stages):
 
 
 def weights_after_five_steps(stereo, toys):
-    # The schedule is that of a run of the usual length, warm-up included.
-    usual = {"epochs": None, "steps": (2400, 2400), "precision": "float32"}
-    paper = {"network": "paper", "size": 16, "learning_rate": 1e-4, "weight_decay": 0}
+    usual = {"epochs": 5, "precision": "float32"}
+    paper = {"network": "paper", "size": 16}
     jobs = {
         "cnn2": (cnn2.RECIPE, tiny_cnn2(**usual), stereo, SECTOR),
         "fast": (pnn.RECIPE, tiny_pnn(**usual), toys, FEW_VIEW),
@@ -36,7 +39,10 @@ def weights_after_five_steps(stereo, toys):
     weights = {}
     for name, (recipe, config, source, rule) in jobs.items():
         data = load_for_training(read(source), rule, config.preparation, recipe.eyes)
-        model = recipe.fit(config, data, FiveSteps()).model
+        # Adam ignores a gradient's size. It would hide a sum in place of a mean over the replicas, and take a full
+        # step where rounding has tipped a ReLU over zero.
+        with mock.patch.object(keras.optimizers, "Adam", lambda *_, rate=RATES[name], **__: keras.optimizers.SGD(rate)):
+            model = recipe.fit(config, data, FiveSteps()).model
         # A gallery's directions are fixed only up to their sign.
         weights[name] = [weight.numpy() for weight in model.weights if "gallery" not in weight.path]
     return weights

@@ -6,10 +6,12 @@ import zipfile
 
 import numpy as np
 import pytest
-from helpers import python, write_manifest
+from helpers import python, tiny_pnn, write_manifest
 from PIL import Image
 
 from viewgen.data import read
+from viewgen.data.loading import prepare_views
+from viewgen.data.views import BACKGROUND
 from viewgen.runs import open_run
 
 
@@ -26,14 +28,19 @@ def test_help_loads_no_library():
     assert not {"tensorflow", "keras", "numpy"} & set(python("-c", code).split())
 
 
-def test_a_run_holds_its_files_and_has_learnt(cnn2_run, pnn_run):
+def blank_error(views):
+    """The error of a decoder that draws nothing, as an untrained one does."""
+    return np.square(prepare_views(views, tiny_pnn().preparation).pixels / 255 - BACKGROUND).mean()
+
+
+def test_a_run_holds_its_files_and_has_learnt(cnn2_run, pnn_run, toy_views):
     for run in (cnn2_run, pnn_run):
         names = {path.name for path in run.iterdir()}
         assert names >= {"metrics.json", "config.json", "model.keras", "saved_model", "report.html", "confusion.png"}
         assert "unfinished" not in names
         assert metrics(run)["accuracy"] > 0.5
     assert (metrics(cnn2_run)["train_views"], metrics(cnn2_run)["test_views"]) == (48, 24)
-    assert 0 < metrics(pnn_run)["reconstruction_mse"] < 0.1
+    assert 0 < metrics(pnn_run)["reconstruction_mse"] < 0.8 * blank_error(toy_views)
     assert {"image_encoder", "decoder", "gallery"} <= {layer.name for layer in open_run(pnn_run).model.layers}
 
 

@@ -105,6 +105,8 @@ class Stage(keras.callbacks.Callback):
             unit=" steps",
             mininterval=0.2 if sys.stderr.isatty() else 10,
             disable=not is_chief(),
+            # A bar that an error leaves open must not be drawn again below the message.
+            leave=False,
         )
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -122,6 +124,7 @@ class Stage(keras.callbacks.Callback):
             self._next_save = now + (time.perf_counter() - now) / MAX_SHARE_OF_TIME_SAVING
 
     def on_train_end(self, logs: Any = None) -> None:
+        self._bar.leave = True
         self._bar.close()
 
     def _save(self, checkpoint: Path) -> None:
