@@ -35,18 +35,22 @@ def untrained_problems(classes: Sequence[str], trained: np.ndarray, unit: str) -
 
 def leak_problems(views: Views, split: Split) -> list[str]:
     """Files that lie on two sides of the split, or else their copies."""
+    return shared_file_problems(views, split) or [
+        f"{views.names[copy]} is held out, but is a copy of the training view {views.names[original]}; keep one."
+        for copy, original in _copies(views, split).items()
+    ]
+
+
+def shared_file_problems(views: Views, split: Split) -> list[str]:
+    """Files that lie on two sides of the split. None is read."""
     if not isinstance(views.images, ImageFiles):
         return []
     sides: dict[tuple[int, int], str] = {}
-    problems = [
+    return [
         f"{path} is among the {sides[file]} and the {side} views; keep one."
         for side in ("train", "validation", "test")
         for path in views.images.paths[getattr(split, side)].ravel().tolist()
         if (file := _file_number(path)) and sides.setdefault(file, side) != side
-    ]
-    return problems or [
-        f"{views.names[copy]} is held out, but is a copy of the training view {views.names[original]}; keep one."
-        for copy, original in _copies(views, split).items()
     ]
 
 

@@ -66,10 +66,12 @@ def load_for_training(views: Views, rule: SplitRule, preparation: Preparation, e
     problems = checks.label_problems(views) + checks.class_problems(views)
     try:
         split = split_views(views, rule)
+        problems += checks.untrained_problems(views.classes, views.labels[split.train], "view")
         if split.automatic or rule.validate:
             split = checks.without_copies(views, split)
-        problems += checks.untrained_problems(views.classes, views.labels[split.train], "view")
-        problems += checks.leak_problems(views, split)
+            problems += checks.shared_file_problems(views, split)
+        else:
+            problems += checks.leak_problems(views, split)
     except ViewgenError as error:
         problems += error.problems
     views = views.first_eyes(eyes)
