@@ -4,6 +4,7 @@ from viewgen.layers.concentric_multiscale_pooling import ConcentricMultiscalePoo
 from viewgen.layers.cosine_classifier import CosineClassifier
 from viewgen.layers.dual_parallax_augment import DualParallaxAugment
 from viewgen.layers.gallery import Gallery
+from viewgen.layers.object_pooling import ObjectPooling
 from viewgen.layers.standardize import Standardize
 from viewgen.layers.viewpoint_encoder import ViewpointEncoder
 
@@ -12,6 +13,7 @@ __all__ = [
     "CosineClassifier",
     "DualParallaxAugment",
     "Gallery",
+    "ObjectPooling",
     "Standardize",
     "ViewpointEncoder",
 ]

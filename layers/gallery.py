@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import KerasTensor, ops
 
 # Directions that hold less than about this share of a class's embeddings count for little.
@@ -26,6 +27,8 @@ class Gallery(keras.layers.Layer):
     Args:
         classes: The number of classes.
         rank: The most directions kept for each.
+        signed: Whether each class's first direction points towards its views, and so explains nothing on the
+            other side. Without, a class is as near as its opposite, and two classes become opposites in training.
 
     Input shape:
         `(batch, features)`, of unit length.
@@ -35,10 +38,11 @@ class Gallery(keras.layers.Layer):
         `(batch,)`, which says whether that distance is within the threshold.
     """
 
-    def __init__(self, classes: int, rank: int = 8, **kwargs: Any) -> None:
+    def __init__(self, classes: int, rank: int = 8, signed: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
         self.classes = classes
         self.rank = rank
+        self.signed = signed
         self.input_spec = keras.InputSpec(ndim=2)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
@@ -54,8 +58,11 @@ class Gallery(keras.layers.Layer):
     def distances(self, embeddings: KerasTensor) -> KerasTensor:
         """`(batch, classes)`, near 0 for a perfect match."""
         directions = ops.reshape(self.directions, (self.classes * self.rank, -1))
-        squares = ops.square(ops.matmul(embeddings, ops.transpose(directions)))
-        shares = squares / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
+        projections = ops.matmul(embeddings, ops.transpose(directions))
+        if self.signed:
+            # No projection is below -1, so this clips the first of each class alone.
+            projections = ops.maximum(projections, -np.float32(np.arange(self.classes * self.rank) % self.rank > 0))
+        shares = ops.square(projections) / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
         explained = ops.sum(ops.reshape(shares, (-1, self.classes, self.rank)), axis=-1)
         return (1 - explained) * self.handicaps()
 
@@ -77,4 +84,4 @@ class Gallery(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"classes": self.classes, "rank": self.rank}
+        return super().get_config() | {"classes": self.classes, "rank": self.rank, "signed": self.signed}

@@ -21,6 +21,7 @@ from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.training_data import TrainingData
 from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
+from viewgen.models.backbones import DEFAULT_BACKBONE
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Config:
     Attributes:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
+        backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
@@ -40,8 +42,9 @@ class Config:
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
-    network: Literal["fast_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
+    network: Literal["fast_cnn2", "best_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    backbone: str = DEFAULT_BACKBONE
     size: PositiveInt = 48
     colour: bool = True
     region: tuple[float, ...] = WHOLE_FRAME
@@ -65,6 +68,15 @@ class Config:
 
 PRESETS = {
     "fast": Config(),
+    "best": Config(
+        network="best_cnn2",
+        size=112,
+        batch_size=32,
+        usual_epochs=8,
+        steps=(500, 2500),
+        learning_rate=1.5e-3,
+        jitter=Jitter(rotation=10, ground_rotation=60, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
+    ),
     "paper": Config(
         network="cnn2",
         batch_size=32,
@@ -82,8 +94,9 @@ PRESETS = {
 
 def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.Model:
     """Any functional model from `left` and `right` images in [0, 1] to probabilities will do."""
+    backbone = [models.pretrained(config.backbone, config.size)] if config.network == "best_cnn2" else []
     try:
-        return getattr(models, config.network)(classes, input_shape, **config.arguments)
+        return getattr(models, config.network)(*backbone, classes, input_shape, **config.arguments)
     except (TypeError, ValueError) as error:
         reason = " ".join(str(error).split())
         raise ViewgenError(f"{config.network} cannot take these arguments and this size: {reason}") from error

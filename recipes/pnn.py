@@ -21,12 +21,13 @@ from viewgen.data.augment import Jitter
 from viewgen.data.coverage import full_rows, known_viewpoints, labels_are_objects
 from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
+from viewgen.data.scenes import Clutter
 from viewgen.data.shapes import random_stretches
 from viewgen.data.training_data import TrainingData
 from viewgen.enrolment import enrolled
 from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
-from viewgen.models import pose
+from viewgen.models import backbones, pose
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Config:
     """The defaults are preset `fast`.
 
     Attributes:
-        network: `fast` compares embeddings with a gallery; `paper` is the published network and training.
+        network: `fast` compares embeddings with a gallery; `best` does so on a pretrained backbone, and learns
+            to find objects in scenes; `paper` is the published network and training.
         size: The side of the network's input.
         crop: Whether each image is cropped to its object. Without, its size in the frame is a cue.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
@@ -43,8 +45,10 @@ class Config:
         baseline: Also train the paper's CNN baseline, for as many steps as the PNN gets in all.
         classifier_steps: `paper` only: the length of the second stage.
         classifier_learning_rate: `paper` only: the rate of the second stage.
-        width: `fast` only, as are those below: the encoder's first filters.
-        embedding: The length of the embedding.
+        backbone: `best` only: what `viewgen.models.pretrained` takes.
+        clutter: `best` only: how training images become scenes.
+        width: `fast` only: the encoder's first filters.
+        embedding: Not for `paper`, nor are those below: the length of the embedding.
         cosine_scale: The logit of a perfect match, in training; less among few identities.
         turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
         targets: How many other views are drawn from each encoded image.
@@ -54,7 +58,7 @@ class Config:
         stretch: The natural logarithm of the largest stretch.
     """
 
-    network: Literal["fast", "paper"] = "fast"
+    network: Literal["fast", "best", "paper"] = "fast"
     size: Annotated[int, Field(gt=0, multiple_of=pose.SIZE_STEP)] = 64
     crop: bool = True
     region: tuple[float, ...] = WHOLE_FRAME
@@ -69,6 +73,8 @@ class Config:
     baseline: bool = False
     classifier_steps: PositiveInt = 20_000
     classifier_learning_rate: PositiveFloat = 1e-5
+    backbone: str = backbones.DEFAULT_BACKBONE
+    clutter: Clutter = Clutter()
     width: PositiveInt = 32
     embedding: PositiveInt = 256
     cosine_scale: PositiveFloat = 20.0
@@ -81,11 +87,12 @@ class Config:
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.size, channels=4, crop=self.crop, region=self.region)
+        return Preparation(self.size, 4, self.crop, self.region, keep_background=self.network == "best")
 
 
 PRESETS = {
     "fast": Config(),
+    "best": Config(network="best", size=96, steps=(800, 2400), learning_rate=2e-3),
     # The paper trained its first stage for about 10 million steps.
     "paper": Config(
         network="paper", batch_size=32, usual_epochs=40, steps=(2000, 20_000), learning_rate=1e-4, weight_decay=0
@@ -93,13 +100,20 @@ PRESETS = {
 }
 
 
+def build_encoder(config: Config, few_objects: bool = False) -> keras.Model:
+    """Any functional model named `image_encoder`, from an image to an embedding of unit length, will do."""
+    if config.network == "best":
+        return pose.best_encoder(backbones.pretrained(config.backbone, config.size), config.size, config.embedding)
+    return pose.fast_encoder(config.size, config.width, config.embedding, faint_mask=few_objects)
+
+
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
-    model = (fit_paper if config.network == "paper" else fit_fast)(config, data, stages)
+    model = (fit_paper if config.network == "paper" else fit_gallery)(config, data, stages)
     compare = config.baseline and len(data.split.test) > 0
     return Fitted(model, fit_baseline(config, data, stages) if compare else None)
 
 
-def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
     """Learn to tell objects apart and to turn them, from one embedding. Then enrol all training views."""
     views, rows = data.views, full_rows(data.views, data.split.train)
     shapes, jitter = config.shapes, Jitter()
@@ -119,8 +133,10 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
     scale = min(config.cosine_scale, 3 * math.log(identities + 1))
     schedule = first_stage(config, rows)
     with training.scope(config.seed, config.precision):
-        network = pose.fast_encoder(config.size, config.width, config.embedding, faint_mask=few_objects)
+        network = build_encoder(config, few_objects)
         losses = {"identity": keras.losses.SparseCategoricalCrossentropy(from_logits=True)}
+        if map_side := pose.object_map_side(network):
+            losses["object"] = keras.losses.BinaryCrossentropy(from_logits=True)
         if angles:
             network = pose.fast_pnn(network, angles)
             losses["turned"] = keras.losses.MeanSquaredError()
@@ -144,6 +160,8 @@ def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> ker
         crop=config.crop,
         batch_size=schedule.batch_size,
         jitter=jitter,
+        clutter=config.clutter if config.network == "best" else None,
+        map_side=map_side,
         seed=config.seed,
         first_step=stage.first_step,
     )

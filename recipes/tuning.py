@@ -94,7 +94,7 @@ class PNNHyperModel(RecipeHyperModel):
         config = self.config(hp)
         if config.network == "paper":
             return pose.pnn(size=config.size)
-        return pose.fast_encoder(config.size, config.width, config.embedding)
+        return pnn.build_encoder(config)
 
 
 class Trial(NamedTuple):

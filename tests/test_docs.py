@@ -75,7 +75,7 @@ def test_links_and_pictures_exist():
         (
             "pnn",
             "photos",
-            "faint_mask=few_objects)",
+            "network = build_encoder(config, few_objects)",
             "network = keras.Model(network.input, keras.layers.UnitNormalization(name='mine', dtype='float32')("
             "keras.layers.Dense(16)(network.output)), name='image_encoder')",
         ),

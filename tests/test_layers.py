@@ -9,6 +9,7 @@ from viewgen.layers import (
     CosineClassifier,
     DualParallaxAugment,
     Gallery,
+    ObjectPooling,
     Standardize,
     ViewpointEncoder,
 )
@@ -23,6 +24,7 @@ CONTRACT = [
     (Standardize, {}, [IMAGE]),
     (ViewpointEncoder, {}, [(2,)]),
     (CosineClassifier, {"classes": 3, "scale": 2.0}, [(2, 4)]),
+    (ObjectPooling, {"cells": 2}, [(3, 4, 5), (3, 4, 1)]),
     (Gallery, {"classes": 3, "rank": 2}, [(4,)]),
 ]
 
@@ -124,3 +126,17 @@ def test_a_gallery_recognizes_a_blend_of_views_before_a_nearer_single_view():
     outputs = gallery(np.array([[0.5**0.5, 0.5**0.5, 0], [0, 0, 1]], np.float32))
     assert np.argmax(outputs["probabilities"], axis=1).tolist() == [0, 1]
     assert np.array(outputs["known"]).tolist() == [True, False]
+
+
+def test_two_enrolled_classes_are_told_apart_though_their_embeddings_are_opposite():
+    from viewgen.data import Views
+    from viewgen.enrolment import enrolled
+    from viewgen.inference import answer
+
+    image = keras.Input((1, 1, 3))
+    encoder = keras.Model(image, keras.ops.normalize(keras.layers.Flatten()(image) - 0.5), name="image_encoder")
+    views, rows = Views.from_arrays(np.uint8([[200, 90, 60], [55, 165, 195]] * 2)[:, None, None], [*"abab"]), np.arange(4)
+    model, classes = enrolled(*enrolled(encoder, [], views, rows[:2]), views, rows[2:])
+    answers = answer(model, classes, views, rows)
+    assert answers.accuracy == 1
+    assert answers.probabilities.min() > 0.99

@@ -153,7 +153,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
 
 def _add_config(parser: argparse.ArgumentParser) -> None:
     base = parser.add_mutually_exclusive_group()
-    base.add_argument("--preset", default="fast", help="fast (the default) or paper")
+    base.add_argument("--preset", default="fast", help="fast (the default), best or paper")
     base.add_argument("--config", type=Path, metavar="FILE", help="JSON, from tune or a run's config.json")
     parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument("--epochs", type=_count, metavar="N", help="(default: fitted to the data)")

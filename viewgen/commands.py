@@ -64,7 +64,7 @@ def predict(options: Namespace) -> None:
     from viewgen.enrolment import gallery_of
 
     if options.reject and not gallery_of(run.model):
-        raise ViewgenError("--reject needs a gallery, which this run lacks; train a pnn with preset fast.")
+        raise ViewgenError("--reject needs a gallery, which this run lacks; train a pnn with preset fast or best.")
     rows = []
     for prediction in using.predict(run, read_inputs(options.paths, run.eyes), options.top):
         row: dict[str, Any] = {"path": prediction.name}
@@ -151,7 +151,7 @@ def _config(recipe: "Recipe", options: Namespace) -> Any:
     from viewgen.configs import read_config, with_changes, with_settings
 
     if options.preset not in recipe.presets:
-        raise ViewgenError(f"There is no preset {options.preset!r}; use {' or '.join(recipe.presets)}.")
+        raise ViewgenError(f"There is no preset {options.preset!r}; use one of {', '.join(recipe.presets)}.")
     config = recipe.presets[options.preset]
     config = read_config(options.config, config) if options.config else config
     return with_settings(with_changes(config, _given(options, "seed", "epochs")), options.set)

@@ -28,14 +28,15 @@ def enrolled(
     """A model whose gallery also holds these prepared views, and its classes: the new ones come last.
 
     Args:
-        model: A finished `fast` PNN; or a `fast_pnn` or `fast_encoder`, for a first gallery.
+        model: A finished PNN with a gallery; or a `fast_pnn` or its encoder, for a first gallery.
         classes: What its gallery holds.
         views: Prepared views.
         rows: Those to add.
     """
     classes = list(dict.fromkeys([*classes, *np.unique(views.labels[rows]).tolist()]))
     embeddings = np.concatenate([batch["embedding"] for batch in outputs_by_batch(embedder(model), views, rows)])
-    gallery, earlier = Gallery(len(classes), name="gallery"), gallery_of(model)
+    earlier = gallery_of(model)
+    gallery = Gallery(len(classes), signed=earlier.signed if earlier else True, name="gallery")
     gallery.build(embeddings.shape)
     names = ("directions", "views", "viewpoints")
     directions, counts, viewpoints = weights = [getattr(gallery, name).numpy() for name in names]
@@ -50,8 +51,10 @@ def enrolled(
         is_new = np.square(embeddings[places] @ span.T).sum(axis=1) < EXPLAINED
         # The earlier directions stand in for the earlier views: they have the same second moments.
         stacked = np.concatenate([np.sqrt(counts[number]) * directions[number], embeddings[places]])
+        total = counts[number] * directions[number, 0] + embeddings[places].sum(axis=0)
         counts[number] += len(places)
         _, lengths, axes = np.linalg.svd(stacked, full_matrices=False)
+        axes[0] *= np.copysign(1, axes[0] @ total)
         principal = (lengths[:, None] * axes / np.sqrt(counts[number]))[: gallery.rank]
         directions[number, : len(principal)] = principal
         viewpoints[number] += len(np.unique(azimuths[is_new], equal_nan=False))

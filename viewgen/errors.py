@@ -23,3 +23,7 @@ def raise_problems(problems: Sequence[str]) -> None:
     """Report all problems at once, if there are any, so that one round of fixes is enough."""
     if problems:
         raise ViewgenError(*dict.fromkeys(problems))
+
+
+def missing_extra(task: str, extra: str) -> ViewgenError:
+    return ViewgenError(f'{task} needs the {extra} extra; run pip install ".[{extra}]" in viewgen\'s checkout.')

@@ -106,6 +106,8 @@ class Results:
         }
         if answers.views.pixels.shape[-1] == 4:
             metrics["reconstruction_mse"] = self.reconstructions and float(self.reconstructions.errors.mean())
+        if answers.views.rendered[answers.rows].any():
+            metrics["measured_on_renders"] = True
         if self.baseline:
             metrics["baseline_accuracy"] = self.baseline.accuracy
         return metrics
@@ -116,7 +118,8 @@ def accuracy_sentence(metrics: Mapping[str, Any]) -> str:
         return "No views were held out, so the accuracy is not measured."
     (low, high), count = metrics["accuracy_interval"], metrics["test_views"]
     right = f"{round(metrics['accuracy'] * count):,} of {count:,} held-out views"
-    return f"Accuracy {metrics['accuracy']:.2%}: {right} (95% interval {low:.1%} to {high:.1%})."
+    what = "Accuracy on renders" if metrics.get("measured_on_renders") else "Accuracy"
+    return f"{what} {metrics['accuracy']:.2%}: {right} (95% interval {low:.1%} to {high:.1%})."
 
 
 def means_by_angle(angles: np.ndarray, values: np.ndarray, most: int = 72) -> tuple[np.ndarray, np.ndarray]:

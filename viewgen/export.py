@@ -14,7 +14,7 @@ import tensorflow as tf
 from viewgen.data.foreground import BORDER
 from viewgen.data.pipelines import eye_names
 from viewgen.data.prepare import WHOLE_FRAME, as_input, prepare
-from viewgen.errors import ViewgenError
+from viewgen.errors import ViewgenError, missing_extra
 from viewgen.files import write_json
 from viewgen.inference import recognizer
 from viewgen.models.pose import turning_angles
@@ -98,7 +98,7 @@ def _network_function(run: Run) -> tuple[tf.types.experimental.PolymorphicFuncti
 
 def _write_onnx(run: Run, path: Path) -> None:
     if not all(map(importlib.util.find_spec, ("onnx", "tf2onnx"))):
-        raise ViewgenError('ONNX export needs the onnx extra; run pip install ".[onnx]" in viewgen\'s checkout.')
+        raise missing_extra("ONNX export", "onnx")
     import tf2onnx
 
     tf2onnx.convert.from_function(*_network_function(run), output_path=str(path))
@@ -130,9 +130,14 @@ def _network_interface(run: Run) -> str:
     if region != WHOLE_FRAME:
         steps.append(f"cut out left, top, right, bottom = {region}, as fractions of the frame")
     if channels == 4:
-        steps.append("make the background white, and append the mask to RGB: 255 on the object, 0 elsewhere")
+        pad = "pad to a centred square"
         square = f"crop to a square round the object's bounding box, {1 + 2 * BORDER:g} times its longer side"
-        steps.append(f"{square if run.preparation.crop else 'pad to a centred square'}, filling with background")
+        if run.preparation.keep_background:
+            steps.append("append a channel of zeros to RGB")
+            square = f"if the background is plain, {square}; else {pad}"
+        else:
+            steps.append("make the background white, and append the mask to RGB: 255 on the object, 0 elsewhere")
+        steps.append(f"{square if run.preparation.crop else pad}, filling with background")
     else:
         steps.append("convert to RGB" if channels == 3 else "convert to grey: 0.299 R + 0.587 G + 0.114 B")
         steps.append("pad to a centred square with the mean colour of the edge")

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from viewgen.data.pipelines import named_eyes
 from viewgen.data.pose_pipelines import Groups
-from viewgen.data.prepare import as_input
+from viewgen.data.prepare import as_input, on_white
 from viewgen.data.splits import angle_between
 from viewgen.data.training_data import TrainingData
 from viewgen.data.views import Views
@@ -35,9 +35,8 @@ def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iter
     """`recognizer`'s outputs for each batch of `rows`, in order."""
     network = recognizer(model)
     run = _compiled(lambda images: network(named_eyes(tf.unstack(as_input(images), axis=1))), len(rows))
-    for start in range(0, len(rows), BATCH_SIZE):
-        outputs = run(views.pixels[rows[start : start + BATCH_SIZE]])
-        yield {name: tensor.numpy() for name, tensor in outputs.items()}
+    for batch in _in_batches(rows):
+        yield {name: tensor.numpy() for name, tensor in run(views.pixels[batch]).items()}
 
 
 def answer(model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray) -> Answers:
@@ -60,14 +59,15 @@ def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray
         lambda image, angles: network({"image": as_input(image), "viewpoint": tf.identity(angles)}), len(images)
     )
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
-    for start in range(0, len(images), BATCH_SIZE):
-        yield from run(images[start : start + BATCH_SIZE], angles[start : start + BATCH_SIZE]).numpy()
+    for batch in zip(_in_batches(images), _in_batches(angles), strict=True):
+        yield from run(*batch).numpy()
 
 
 def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | None:
     """Turn test views to random viewpoints of their objects, or None if the model or the data cannot."""
     views, angles = data.views, turning_angles(model)
-    posed = np.flatnonzero(~np.isnan(views.viewpoints[:, :angles]).any(axis=1))
+    # The decoder draws objects upright.
+    posed = np.flatnonzero(~np.isnan(views.viewpoints[:, :angles]).any(axis=1) & (views.rolls == 0))
     tested = np.flatnonzero(np.isin(posed, data.split.test))
     if not angles or not len(tested):
         return None
@@ -75,6 +75,8 @@ def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | Non
     tested = random.permutation(tested)[:MOST_RECONSTRUCTIONS]
     inputs, targets = posed[tested], posed[objects.draw(objects.numbers[tested], random)]
     images, truths = views.pixels[inputs, 0], data.targets[targets, 0]
+    if data.preparation.keep_background:
+        truths = np.concatenate([np.uint8(255 * on_white(as_input(part)) + 0.5) for part in _in_batches(truths)])
     errors = []
     samples: list[np.ndarray] = []
     for turned, truth in zip(turned_images(model, images, views.viewpoints[targets]), truths, strict=True):
@@ -84,6 +86,10 @@ def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | Non
     changes = angle_between(views.azimuths[inputs], views.azimuths[targets])
     shown = np.array([images[: len(samples)], samples, truths[: len(samples)]])
     return Reconstructions(np.array(errors), changes, shown)
+
+
+def _in_batches(array: np.ndarray) -> Iterator[np.ndarray]:
+    return (array[start : start + BATCH_SIZE] for start in range(0, len(array), BATCH_SIZE))
 
 
 def _compiled(function: Callable, count: int) -> Callable:

@@ -1,9 +1,13 @@
 """Keeping the libraries' chatter out of a command's output."""
 
+import contextlib
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+
+STDOUT, STDERR = 1, 2
 
 
 def import_tensorflow_quietly() -> None:
@@ -14,12 +18,19 @@ def import_tensorflow_quietly() -> None:
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     # The first banners are written by native code before it reads the log level.
-    stderr = os.dup(2)
+    with silenced(STDERR):
+        import tensorflow as tf
+    tf.get_logger().setLevel("ERROR")
+
+
+@contextlib.contextmanager
+def silenced(descriptor: int) -> Iterator[None]:
+    """Discard what is written to `STDOUT` or `STDERR`, by native code too."""
+    original = os.dup(descriptor)
     try:
         with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        import tensorflow as tf
+            os.dup2(nowhere.fileno(), descriptor)
+        yield
     finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-    tf.get_logger().setLevel("ERROR")
+        os.dup2(original, descriptor)
+        os.close(original)

@@ -105,7 +105,7 @@ def enroll(run: Run, data: Source, out: str | Path, split: SplitRule = NO_RULE, 
     from viewgen.saving import save_run
 
     if not gallery_of(run.model):
-        raise ViewgenError("This run has no gallery to enrol objects in; train a pnn with preset fast.")
+        raise ViewgenError("This run has no gallery to enrol objects in; train a pnn with preset fast or best.")
     run_folder.check_free(out := Path(out), overwrite, may_resume=False)
     views = as_views(data)
     chosen = split_views(views, split)

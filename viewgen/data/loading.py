@@ -38,9 +38,13 @@ def prepare_views(views: Views, preparation: Preparation, *, with_masks: bool = 
 
 
 def prepare_targets(views: Views, prepared: Views, preparation: Preparation) -> np.ndarray:
-    """The images for a PNN to draw: the prepared ones, with the data's own masks where no object was found."""
+    """The images for a PNN to draw and to put in scenes: the prepared ones, with the data's own masks where no
+    object was found, or everywhere with `keep_background`."""
     if views.masks is None:
         return prepared.pixels
+    if preparation.keep_background:
+        # A mask that is found takes in a rim of the background, which would give the object away in a scene.
+        return prepare_views(views, preparation, with_masks=True).pixels
     # The mask is then the whole frame, which is a filled rectangle.
     solids = (image[0, ..., 3] > 127 for image in prepared.pixels)
     unfound = np.flatnonzero([solid.sum() == solid.any(0).sum() * solid.any(1).sum() for solid in solids])

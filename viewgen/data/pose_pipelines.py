@@ -3,6 +3,7 @@
 Every image in a batch, a target too, comes from the given `rows`.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +11,13 @@ import tensorflow as tf
 
 from viewgen.data.augment import Jitter, warp
 from viewgen.data.pipelines import NO_JITTER, Arrays, class_numbers, from_steps, shuffled_batch, step_random
-from viewgen.data.prepare import as_input
-from viewgen.data.shapes import cropping_maps, random_recolourings, stretched_views
+from viewgen.data.prepare import as_input, on_white
+from viewgen.data.scenes import Clutter, Scenes, composite
+from viewgen.data.shapes import cropping_maps, random_recolourings, rolling, stretched_views
 from viewgen.data.views import BACKGROUND, Views
 
 Batch = dict[str, tf.Tensor]
+SAMPLE_OBJECTS = 256
 
 
 class Groups:
@@ -83,10 +86,12 @@ def identity_batches(
     crop: bool,
     batch_size: int,
     jitter: Jitter = NO_JITTER,
+    clutter: Clutter | None = None,
+    map_side: int = 0,
     seed: int = 0,
     first_step: int = 0,
 ) -> tf.data.Dataset:
-    """Batches for `fast_trainer`: `({image, viewpoints}, {identity, turned})`.
+    """Batches for `fast_trainer`: `({image, viewpoints}, {identity, turned, object})`.
 
     Args:
         views: Prepared views with masks.
@@ -100,13 +105,22 @@ def identity_batches(
         crop: Whether the views are cropped to their objects, and so must be again after a warp.
         batch_size: The number of images.
         jitter: Applies to the images, and not to the targets.
+        clutter: For views that were prepared with `keep_background`: how they become scenes.
+        map_side: With `clutter`, the side of `object`: how much of each cell of the image shows the object.
         seed: With the step, it decides the batch.
         first_step: Where to start.
     """
     numbers, objects = class_numbers(views.labels[rows], classes), Groups(views.instances[rows])
     shapes = stretches.shape[1]
-    size = views.pixels.shape[2]
+    size, rolled = views.pixels.shape[2], views.rolls[rows].any()
     recolourings = random_recolourings(len(classes), shapes, seed).reshape(-1, 4, 4)
+    # The targets have the data's own masks, if it has any.
+    sources = targets if clutter else views.pixels
+    scenes = clutter and Scenes(clutter, sources[rows[:: math.ceil(len(rows) / SAMPLE_OBJECTS)], 0], seed)
+
+    def stretched(chosen: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        forward, seen_from = stretched_views(views.viewpoints[chosen], factors)
+        return forward @ rolling(-views.rolls[chosen]), seen_from
 
     def framed(forward: np.ndarray, images: np.ndarray) -> np.ndarray:
         maps = np.pad(np.linalg.inv(forward), [(0, 0), (0, 0), (0, 1)])
@@ -119,11 +133,14 @@ def identity_batches(
         chosen, random = shuffled_batch(len(rows), batch_size, seed, step), step_random(seed, step)
         shape = random.integers(shapes, size=batch_size)
         factors = stretches[numbers[chosen], shape]
-        images = views.pixels[rows[chosen], 0]
+        images = sources[rows[chosen], 0]
         if views.mirror_invariant:
             # The object is mirrored, and not the camera, so that its targets can be mirrored to match.
             factors[random.random(batch_size) < 0.5, 0] *= -1
-        forward = stretched_views(views.viewpoints[rows[chosen]], factors)[0]
+        forward = stretched(rows[chosen], factors)[0]
+        if rolled:
+            # A view can be given any roll that another has.
+            forward = rolling(views.rolls[random.choice(rows, batch_size)]) @ forward
         jitters, gains = jitter.draw(random, batch_size)
         maps = framed(np.linalg.inv(jitters[..., :2]) @ forward, images)
         maps[..., 2] += jitters[..., 2]
@@ -131,28 +148,36 @@ def identity_batches(
             # Cropping has undone the zoom.
             maps[..., :2] *= np.exp(random.uniform(-jitter.zoom, jitter.zoom, (batch_size, 1, 1)))
         batch = {"image": images, "maps": maps, "gains": gains, "identity": numbers[chosen] * shapes + shape}
+        if scenes:
+            batch |= scenes.draw(random, maps, gains)
         if angles:
             others = rows[objects.draw(objects.numbers[chosen].repeat(targets_per_image), random)]
-            forward, seen_from = stretched_views(views.viewpoints[others], factors.repeat(targets_per_image, 0))
+            forward, seen_from = stretched(others, factors.repeat(targets_per_image, 0))
             batch["turned"] = targets[others, 0]
             batch["turned_maps"] = framed(forward, batch["turned"])
             batch["viewpoints"] = seen_from[:, :angles].reshape(batch_size, -1, angles).astype(np.float32)
         return batch
 
-    def warped(images: tf.Tensor, maps: tf.Tensor) -> tf.Tensor:
-        return warp(as_input(images) - BACKGROUND, maps, "CONSTANT") + BACKGROUND
-
     def finish(batch: Batch) -> tuple[Batch, Batch]:
-        colours = tf.gather(recolourings, batch["identity"])
-        image = tf.einsum("nhwc,ncd->nhwd", warped(batch["image"], batch["maps"]), colours)
-        if jitter.brightness:
-            colour, mask = image[..., :3], image[..., 3:]
-            lit = (colour - (1 - mask)) * batch["gains"][:, None, None, None]
-            image = tf.concat([lit + (1 - mask), mask], axis=-1)
-        inputs, outputs = {"image": image}, {"identity": tf.repeat(batch["identity"][:, None], heads, axis=1)}
+        colours, image = tf.gather(recolourings, batch["identity"]), as_input(batch["image"])
+        # A corner has the colour of a plain background.
+        outside = image[:, :1, :1] * (1, 1, 1, 0) if clutter else tf.constant(BACKGROUND)
+        image = warp(image - outside, batch["maps"], "CONSTANT") + outside
+        if jitter.brightness or clutter:
+            colour, mask = tf.split(image, (3, 1), axis=-1)
+            behind = (1 - mask) * outside[..., :3]
+            image = tf.concat([(colour - behind) * batch["gains"][:, None, None, None] + behind, mask], axis=-1)
+        image = tf.einsum("nhwc,ncd->nhwd", image, colours)
+        outputs = {"identity": tf.repeat(batch["identity"][:, None], heads, axis=1)}
+        if clutter:
+            image = composite(image, batch)
+            outputs["object"] = tf.image.resize(image[..., 3:], (map_side, map_side), "area")
+        inputs = {"image": image}
         if angles:
             inputs["viewpoints"] = batch["viewpoints"]
-            turned = tf.reshape(warped(batch["turned"], batch["turned_maps"]), (-1, targets_per_image, size, size, 4))
+            turned = on_white(as_input(batch["turned"])) if clutter else as_input(batch["turned"])
+            turned = warp(turned - BACKGROUND, batch["turned_maps"], "CONSTANT") + BACKGROUND
+            turned = tf.reshape(turned, (-1, targets_per_image, size, size, 4))
             outputs["turned"] = tf.einsum("nthwc,ncd->nthwd", turned, colours)
         return inputs, outputs
 

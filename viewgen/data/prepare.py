@@ -21,12 +21,14 @@ class Preparation:
         channels: 1 for grey, 3 for colour, or 4 for the object in colour on white, with its mask.
         crop: With 4 channels, whether the square is fitted to the object instead of the frame.
         region: The part of the frame to use: left, top, right and bottom, as fractions of its sides.
+        keep_background: With 4 channels, whether the colours stay as they are, instead of white round the object.
     """
 
     size: int
     channels: int
     crop: bool = False
     region: tuple[float, ...] = WHOLE_FRAME
+    keep_background: bool = False
 
     def __post_init__(self) -> None:
         starts, ends = self.region[:2], self.region[2:]
@@ -52,9 +54,7 @@ def prepare(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None
     if preparation.channels == 4:
         prepared = _isolated_object(pixels, preparation, masks)
     else:
-        padding = tf.reduce_mean(edge_pixels(pixels), axis=1)[:, None, None]
-        prepared = _resample(pixels - padding, _frame(pixels), preparation.size) + padding
-        prepared = _as_colour(prepared)
+        prepared = _as_colour(_padded(pixels, _frame(pixels), preparation.size))
         if preparation.channels == 1:
             prepared = tf.tensordot(prepared, [[0.299], [0.587], [0.114]], axes=1)
     prepared = tf.saturate_cast(prepared + 0.5, tf.uint8)
@@ -64,6 +64,12 @@ def prepare(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None
 def as_input(prepared: tf.Tensor) -> tf.Tensor:
     """Prepared images as the networks take them: float32 in [0, 1]."""
     return tf.cast(prepared, tf.float32) * (1 / 255)
+
+
+def on_white(images: tf.Tensor) -> tf.Tensor:
+    """Inputs that were prepared with `keep_background`, as they would be without."""
+    colour, mask = tf.split(images, (3, 1), axis=-1)
+    return tf.concat([colour * mask + 1 - mask, mask], axis=-1)
 
 
 def _isolated_object(pixels: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None) -> tf.Tensor:
@@ -77,9 +83,20 @@ def _isolated_object(pixels: tf.Tensor, preparation: Preparation, masks: tf.Tens
         given /= tf.maximum(tf.reduce_max(given, axis=(1, 2), keepdims=True), 1)
         alpha = tf.image.resize(given, tf.shape(pixels)[1:3])
     square = bounding_square(alpha) if preparation.crop else _frame(pixels)
-    # Resampling the darkness rather than the brightness leaves white outside the frame.
-    darkness = _resample((255 - pixels) * alpha, square, size)
-    return tf.concat([255 - _as_colour(darkness), 255 * _resample(alpha, square, size)], axis=-1)
+    if preparation.keep_background:
+        # A scene, in which no object is found, gets no border.
+        square = tf.where(tf.reduce_min(alpha, axis=(1, 2)) == 1, _frame(pixels), square)
+        colour = _padded(pixels, square, size)
+    else:
+        # Resampling the darkness rather than the brightness leaves white outside the frame.
+        colour = 255 - _resample((255 - pixels) * alpha, square, size)
+    return tf.concat([_as_colour(colour), 255 * _resample(alpha, square, size)], axis=-1)
+
+
+def _padded(pixels: tf.Tensor, squares: tf.Tensor, size: int) -> tf.Tensor:
+    """`_resample`, with the mean colour of the frame's edge outside it."""
+    padding = tf.reduce_mean(edge_pixels(pixels), axis=1)[:, None, None]
+    return _resample(pixels - padding, squares, size) + padding
 
 
 def _as_colour(pixels: tf.Tensor) -> tf.Tensor:

@@ -38,6 +38,12 @@ def stretched_views(viewpoints: np.ndarray, factors: np.ndarray) -> tuple[np.nda
     return (_camera_axes(new)[0] * factors[:, None]) @ right_down.transpose(0, 2, 1), new
 
 
+def rolling(degrees: np.ndarray) -> np.ndarray:
+    """`(n, 2, 2)` maps that turn places in an image clockwise."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+
+
 def cropping_maps(forward: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """Maps for `warp` that move each place by `forward` and crop to the object again, as `prepare` would."""
     size = masks.shape[1]

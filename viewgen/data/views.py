@@ -30,6 +30,8 @@ class Views:
         viewpoints: float32 `(n, 2)`: azimuth in [0, 360) and elevation, in degrees; NaN where unknown.
         parts: `(n,)` text: "train", "validation" or "test" where the data names its own split, else empty.
         names: `(n,)` text: the file or row, for messages and predictions.
+        rolls: float32 `(n,)`: the degrees by which the object leans clockwise in its picture.
+        rendered: boolean `(n,)`: whether a row is a render, and so no evidence about photographs.
         masks: None, or the objects' silhouettes (255 on the object), laid out as `images` with one eye.
         mirror_invariant: Whether a mirror image keeps its label. True for categories, not for products.
         skipped: How many files the reader passed over, by extension.
@@ -41,6 +43,8 @@ class Views:
     viewpoints: np.ndarray
     parts: np.ndarray
     names: np.ndarray
+    rolls: np.ndarray
+    rendered: np.ndarray
     masks: np.ndarray | ImageFiles | None = None
     mirror_invariant: bool = False
     skipped: Mapping[str, int] = dataclasses.field(default_factory=dict)
@@ -54,6 +58,8 @@ class Views:
         instances: ArrayLike | None = None,
         azimuths: ArrayLike | None = None,
         elevations: ArrayLike | None = None,
+        rolls: ArrayLike | None = None,
+        rendered: ArrayLike | None = None,
         parts: ArrayLike | None = None,
         names: ArrayLike | None = None,
         masks: np.ndarray | ImageFiles | None = None,
@@ -90,6 +96,8 @@ class Views:
             viewpoints=np.stack([azimuth_column, elevation_column], axis=1).astype(np.float32),
             parts=part_column,
             names=column("names", names, np.arange(count), str),
+            rolls=np.nan_to_num(column("rolls", rolls, 0, np.float32)),
+            rendered=column("rendered", rendered, False, bool),
             masks=None if masks is None else _with_all_axes("masks", masks),
             mirror_invariant=mirror_invariant,
             skipped=skipped or {},

@@ -1,9 +1,12 @@
 """Functions that return plain functional Keras models."""
 
-from viewgen.models.pose import fast_encoder, fast_pnn, pnn, pnn_baseline, pnn_classifier
-from viewgen.models.stereo import cnn2, fast_cnn2, mirror_averaged, vanilla_cnn
+from viewgen.models.backbones import pretrained
+from viewgen.models.pose import best_encoder, fast_encoder, fast_pnn, pnn, pnn_baseline, pnn_classifier
+from viewgen.models.stereo import best_cnn2, cnn2, fast_cnn2, mirror_averaged, vanilla_cnn
 
 __all__ = [
+    "best_cnn2",
+    "best_encoder",
     "cnn2",
     "fast_cnn2",
     "fast_encoder",
@@ -12,5 +15,6 @@ __all__ = [
     "pnn",
     "pnn_baseline",
     "pnn_classifier",
+    "pretrained",
     "vanilla_cnn",
 ]

@@ -12,20 +12,24 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
     stock layer instead: see `viewgen.training.precision.portable`.
     """
 
-    def call(self, inputs: KerasTensor, training: bool | None = None) -> KerasTensor:
-        if training and self.trainable and keras.backend.backend() == "tensorflow":
+    def call(self, inputs: KerasTensor, training: bool | None = None, mask: KerasTensor | None = None) -> KerasTensor:
+        if training and mask is None and keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
-            if tf.distribute.get_strategy().num_replicas_in_sync == 1:
+            if not self.trainable or tf.distribute.get_strategy().num_replicas_in_sync == 1:
                 return self._fused_call(inputs)
-        return super().call(inputs, training=training)
+        return super().call(inputs, training=training, mask=mask)
 
     def _fused_call(self, inputs: KerasTensor) -> KerasTensor:
         import tensorflow as tf
 
+        frozen = () if self.trainable else (self.moving_mean, self.moving_variance)
+        weights = [weight.value for weight in (self.gamma, self.beta, *frozen)]
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
+            inputs, *weights, epsilon=self.epsilon, is_training=self.trainable
         )
+        if not self.trainable:
+            return outputs
         # The kernel applies Bessel's correction to the variance, and Keras does not.
         count = tf.cast(tf.size(inputs) // inputs.shape[-1], tf.float32)
         for moving, value in (self.moving_mean, mean), (self.moving_variance, variance * (1 - 1 / count)):

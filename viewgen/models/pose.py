@@ -11,7 +11,8 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 
 from viewgen.data.views import BACKGROUND
-from viewgen.layers import CosineClassifier, ViewpointEncoder
+from viewgen.layers import CosineClassifier, ObjectPooling, ViewpointEncoder
+from viewgen.models.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN, feature_map
 from viewgen.models.blocks import normalized_convolution
 
 # The paper's slope of 0.2 is Keras' default.
@@ -79,16 +80,27 @@ def fast_encoder(size: int = 64, width: int = 32, embedding: int = 256, *, faint
         x = normalized_convolution(x, round(factor * width), strides=strides)
     parts = layers.GlobalAveragePooling2D()(normalized_convolution(x, 8 * width, kernel=1))
     layout = layers.Flatten()(normalized_convolution(x, 4 * width, strides=2))
-    halves = []
-    for features in (parts, layout):
-        half = layers.Dense(embedding // HEADS, use_bias=False)(features)
-        half = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(half)
-        halves.append(layers.UnitNormalization(dtype="float32")(half))
-    return keras.Model(image, ops.concatenate(halves, axis=-1) / HEADS**0.5, name="image_encoder")
+    return keras.Model(image, _embedded((parts, layout), embedding), name="image_encoder")
+
+
+def best_encoder(backbone: keras.Model, size: int = 96, embedding: int = 256) -> keras.Model:
+    """An image encoder on any Keras `backbone` that takes ImageNet-normalized RGB. It ignores the mask.
+
+    Its layer `object` estimates where the object is, and both halves of the embedding, which are as in
+    `fast_encoder`, are pooled over that. So they ignore the background, and the object's place and size.
+    """
+    image = keras.Input((size, size, 4))
+    x = layers.Rescaling(1 / IMAGENET_DEVIATION, -IMAGENET_MEAN / IMAGENET_DEVIATION)(image[..., :3])
+    x = feature_map(backbone, x)
+    parts = normalized_convolution(x, 512, kernel=1)
+    logits = layers.Conv2D(1, 3, padding="same", name="object")(x)
+    layout = ObjectPooling(cells=3)([normalized_convolution(x, 128, kernel=1), logits])
+    halves = [layers.Flatten()(half) for half in (ObjectPooling()([parts, logits]), layout)]
+    return keras.Model(image, _embedded(halves, embedding), name="image_encoder")
 
 
 def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
-    """A light decoder on `fast_encoder`, with the inputs, output and part names of `pnn`."""
+    """A light decoder on `fast_encoder` or `best_encoder`, with the inputs, output and part names of `pnn`."""
     side, embedding = encoder.input.shape[1] // 8, encoder.output.shape[-1]
     transformation = _transformation_encoder(angles, depth=1, activation="relu")
     parts = [keras.Input(part.output.shape[1:]) for part in (encoder, transformation)]
@@ -106,16 +118,18 @@ def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
 
 
 def fast_trainer(network: keras.Model, identities: int, scale: float, targets: int = 1) -> keras.Model:
-    """What preset `fast` fits. `network` is a `fast_encoder` or a `fast_pnn`.
+    """What presets `fast` and `best` fit. `network` is a `fast_encoder`, a `best_encoder` or a `fast_pnn`.
 
     It gives each head's logits of the `identity` and, with a decoder, `turned`: each image drawn from its `targets`
-    `viewpoints`, for which it is encoded only once.
+    `viewpoints`, for which it is encoded only once. With a `best_encoder` it also gives the logits of `object`.
     """
     encoder = image_encoder(network)
     inputs = {"image": keras.Input(encoder.input.shape[1:], name="image")}
-    embedding = encoder(inputs["image"])
+    locating = {"object": encoder.get_layer("object").output} if object_map_side(encoder) else {}
+    outputs = keras.Model(encoder.input, {"embedding": encoder.output} | locating)(inputs["image"])
+    embedding = outputs.pop("embedding")
     heads = ops.reshape(embedding, (-1, HEADS, embedding.shape[-1] // HEADS))
-    outputs = {"identity": CosineClassifier(identities, scale, name="identity")(heads)}
+    outputs["identity"] = CosineClassifier(identities, scale, name="identity")(heads)
     if angles := turning_angles(network):
         inputs["viewpoints"] = keras.Input((targets, angles), name="viewpoints")
         decoder = network.get_layer("decoder")
@@ -141,6 +155,11 @@ def image_encoder(network: keras.Model) -> keras.Model:
     return network if network.name == "image_encoder" else network.get_layer("image_encoder")
 
 
+def object_map_side(encoder: keras.Model) -> int:
+    """The side of a `best_encoder`'s estimate of where the object is; 0 for other encoders."""
+    return next((layer.output.shape[1] for layer in encoder.layers if layer.name == "object"), 0)
+
+
 def embedder(network: keras.Model) -> keras.Model:
     """A model from `image` to `embedding`."""
     return finished(image_encoder(network), lambda embedding: {})
@@ -163,6 +182,15 @@ def finished(network: keras.Model, decide: Callable[[KerasTensor], dict[str, Ker
         turned = network.get_layer("decoder")(_fused(network, embedding, inputs["viewpoint"]))
         outputs["turned"] = ops.clip(turned, 0.0, 1.0)
     return keras.Model(inputs, outputs, name="pnn")
+
+
+def _embedded(halves: Sequence[KerasTensor], embedding: int) -> KerasTensor:
+    projected = []
+    for features in halves:
+        half = layers.Dense(embedding // HEADS, use_bias=False)(features)
+        half = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(half)
+        projected.append(layers.UnitNormalization(dtype="float32")(half))
+    return ops.concatenate(projected, axis=-1) / HEADS**0.5
 
 
 def _turning_model(

@@ -1,11 +1,14 @@
 """Classifiers of stereo pairs. Each takes `left` and `right` images in [0, 1] and gives probabilities."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import keras
+import numpy as np
 from keras import KerasTensor, layers
 
 from viewgen.layers import ConcentricMultiscalePooling, DualParallaxAugment, Standardize
+from viewgen.models.backbones import feature_map
 from viewgen.models.blocks import normalized_convolution
 
 HEAD = ((256, 3), (256, 1), (64, 1))
@@ -133,6 +136,42 @@ def fast_cnn2(
     return keras.Model(inputs, _classify(x, (), dropout, classes), name="fast_cnn2")
 
 
+def best_cnn2(
+    backbone: keras.Model,
+    classes: int = 5,
+    input_shape: Sequence[int] = (112, 112, 1),
+    *,
+    second_eye: Literal["parallax", "concatenate", "none"] = "parallax",
+    scales: Sequence[int] = (1, 3, 5),
+    dropout: float = 0.0,
+) -> keras.Model:
+    """CNN²'s two layers round a pretrained network, which sees the left pathway with its parallax as colour.
+
+    The right pathway is the left one of the mirrored pair, which `mirror_averaged` adds.
+
+    Args:
+        backbone: Any Keras model that takes standardized RGB images.
+        classes: The number of outputs.
+        input_shape: One eye's height, width and channels.
+        second_eye: What tints the left image: the `"parallax"`, the right image (`"concatenate"`) or `"none"`.
+        scales: The pooling windows, on the backbone's features.
+        dropout: The rate before the last layer.
+    """
+    if second_eye not in ("parallax", "concatenate", "none"):
+        raise ValueError(f"`second_eye` is 'parallax', 'concatenate' or 'none'. Received: {second_eye!r}")
+    inputs, channels = _eyes(input_shape), input_shape[-1]
+    pathway, _ = DualParallaxAugment(subtract=second_eye == "parallax")([Standardize()(eye) for eye in inputs])
+    # A pretrained network has filters for the edges between red and blue, which now lie where depth changes.
+    own = np.broadcast_to(np.eye(channels), (channels, 3))
+    tint = np.tile((-0.5, 0, 0.5), (channels, 1)) / channels * (second_eye != "none")
+    as_colour = layers.Conv2D(3, 1, use_bias=False, trainable=False, name="as_colour")
+    x = as_colour(pathway)
+    as_colour.set_weights([np.concatenate([own, tint])[None, None]])
+    x = layers.GlobalAveragePooling2D()(ConcentricMultiscalePooling(scales)(feature_map(backbone, x)))
+    # Random weights here would send noise into the backbone in the first steps.
+    return keras.Model(inputs, _classify(x, (), dropout, classes, kernel_initializer="zeros"), name="best_cnn2")
+
+
 def mirror_averaged(network: keras.Model) -> keras.Model:
     """The mean of `network`'s answers to a pair and to its mirror image, in which the eyes change places."""
     inputs = _eyes(network.inputs[0].shape[1:])
@@ -162,10 +201,12 @@ def _separated(pathways: list[KerasTensor]) -> list[KerasTensor]:
     return pathways if len(pathways) == 2 else list(keras.ops.split(pathways[0], 2, axis=-1))
 
 
-def _classify(x: KerasTensor, head: Sequence[Sequence[int]], dropout: float, classes: int) -> KerasTensor:
+def _classify(
+    x: KerasTensor, head: Sequence[Sequence[int]], dropout: float, classes: int, **options: object
+) -> KerasTensor:
     for number, (filters, kernel) in enumerate(head, start=1):
         x = layers.Conv2D(filters, kernel, activation="relu", name=f"head{number}")(x)
     x = layers.Flatten()(x)
     if dropout:
         x = layers.Dropout(dropout)(x)
-    return layers.Dense(classes, activation="softmax", dtype="float32", name="probabilities")(x)
+    return layers.Dense(classes, activation="softmax", dtype="float32", name="probabilities", **options)(x)

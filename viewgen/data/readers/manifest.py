@@ -23,7 +23,7 @@ MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _FILE_COLUMNS = ("image", "left", "right", "mask")
 _OPTIONAL_COLUMNS = ("instance", "azimuth", "elevation", "mask", "split")
-_COLUMNS = ("image", "left", "right", "label", *_OPTIONAL_COLUMNS)
+_COLUMNS = ("image", "left", "right", "label", "roll", "source", *_OPTIONAL_COLUMNS)
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _UNIT = r"(?:°|º|deg(?:rees?)?)"
@@ -73,6 +73,8 @@ def read_manifest(path: Path, *, labelled: bool = True) -> Views:
     labels = column("label", _filled if labelled else str) or [""] * len(rows)
     azimuths = column("azimuth", lambda cell: _degrees(cell, delimiter))
     elevations = column("elevation", lambda cell: 180 - (180 - _degrees(cell, delimiter)) % 360)
+    rolls = column("roll", lambda cell: _degrees(cell, delimiter))
+    rendered = column("source", lambda cell: cell.lower() == "render")
     parts = column("split", _part)
     instances = column("instance", str)
     if problems:
@@ -92,6 +94,8 @@ def read_manifest(path: Path, *, labelled: bool = True) -> Views:
         instances=instances,
         azimuths=azimuths,
         elevations=elevations,
+        rolls=rolls,
+        rendered=rendered,
         parts=parts,
         names=files[eyes[0]],
         masks=ImageFiles(files["mask"]) if "mask" in files else None,

@@ -17,13 +17,14 @@ class Camera:
     window, so their rows match and the centre has no disparity.
     """
 
-    def __init__(self, rig: Rig, azimuth: float, elevation: float, offset: float) -> None:
+    def __init__(self, rig: Rig, azimuth: float, elevation: float, offset: float, roll: float = 0.0) -> None:
         turn, tilt = math.radians(azimuth), math.radians(elevation)
         right = [math.cos(turn), math.sin(turn), 0]
         up = [-math.sin(turn) * math.sin(tilt), math.cos(turn) * math.sin(tilt), math.cos(tilt)]
         back = [math.sin(turn) * math.cos(tilt), -math.cos(turn) * math.cos(tilt), math.sin(tilt)]
         self.rig = rig
-        self.axes = np.array([right, up, back], np.float32)
+        cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
+        self.axes = (np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ [right, up, back]).astype(np.float32)
         self.position = np.array([offset, 0, rig.distance], np.float32) @ self.axes
         self._offset = offset
         self._half_width = FRAME_MARGIN * rig.distance / math.sqrt(rig.distance**2 - 1)

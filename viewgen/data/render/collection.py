@@ -14,6 +14,7 @@ from viewgen.data.render.meshes import load_mesh
 from viewgen.data.render.records import MeshRecord, OverviewRecord
 from viewgen.data.render.rigs import Rig
 from viewgen.data.render.scene import Scene
+from viewgen.data.render.shots import shots
 from viewgen.data.render.sources import Source, find_sources
 from viewgen.data.render.workers import run_all
 from viewgen.errors import ViewgenError, raise_problems
@@ -59,7 +60,7 @@ def render_collection(meshes: Path, out: Path, rig: Rig, up: str | None, label_f
 def _update(source: Source, out: Path, rig: Rig) -> bool | ViewgenError:
     """Bring a mesh's images up to date. Return whether that took rendering, or why it cannot be done."""
     # The split changes no pixel.
-    optics = replace(rig, train_azimuths=(), validation_margin=0.0)
+    optics = replace(rig, train_azimuths=(), validation_margin=0.0, test_every=0)
     record = MeshRecord(out, source.name, settings=f"{optics}, up={source.up}")
     if record.is_current(source.path.parent):
         return False
@@ -74,10 +75,11 @@ def _update(source: Source, out: Path, rig: Rig) -> bool | ViewgenError:
     for name in views[0].values():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
     scene = Scene(parts)
-    for viewpoint, files in zip(rig.viewpoints, views, strict=True):
+    for shot, files in zip(shots(rig, source.name), views, strict=True):
         pictures = {}
         for eye, offset in rig.eyes.items():
-            pictures[eye], mask = scene.photograph(Camera(rig, *viewpoint, offset))
+            camera = Camera(rig, shot.azimuth, shot.elevation, offset, shot.roll)
+            pictures[eye], mask = scene.photograph(camera, shot.light, shot.paint)
             pictures.setdefault("mask", mask)
         for column, picture in pictures.items():
             # Run-length coding is zlib's fastest, and suits a plain background.

@@ -1,4 +1,4 @@
-"""OBJ, PLY, STL and glTF files, read through trimesh."""
+"""OBJ, PLY, STL, glTF and STEP files, read through trimesh."""
 
 import io
 import logging
@@ -13,6 +13,8 @@ from trimesh.visual.material import PBRMaterial, empty_material
 
 from viewgen.data.render.parts import UNPAINTED, Part
 from viewgen.data.render.records import file_digest
+from viewgen.data.render.sources import STEP_SUFFIXES
+from viewgen.startup import STDOUT, silenced
 
 STL_HEADER_BYTES = 80
 
@@ -43,6 +45,8 @@ def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
     companions = _Companions(path.parent)
     # Given a path, trimesh fails on a file name that is not UTF-8.
     content, file_type = path.read_bytes(), path.suffix[1:].lower()
+    if path.suffix.lower() in STEP_SUFFIXES:
+        content, file_type = _tessellated(content), "glb"
     scene = trimesh.load_scene(io.BytesIO(content), file_type, companions, process=False, fix_texture=False)
     if file_type == "ply" and any(companions.digests.values()):
         # Splitting vertices at a texture's seams parts them from their colours, so only a texture merits it.
@@ -57,6 +61,18 @@ def read_parts(path: Path) -> tuple[list[Part], dict[str, str | None]]:
             paint = (_stl_colours(mesh, content),) if "stl" in mesh.face_attributes else _paint(mesh)
             parts.append(Part(vertices, np.asarray(mesh.faces), *paint))
     return parts, companions.digests
+
+
+def _tessellated(step: bytes) -> bytes:
+    """A STEP file's solids as GLB."""
+    import cascadio
+
+    with silenced(STDOUT):
+        # A tolerance in proportion to each edge suits a screw as well as a ship.
+        glb = cascadio.load(step, tol_linear=0.01, tol_angular=0.2, tol_relative=True)
+    if not glb:
+        raise ValueError("it holds no solid that can be read")
+    return glb
 
 
 def _require_whole_ply(mesh: trimesh.Trimesh) -> None:

@@ -1,5 +1,6 @@
 """Mesh files, read into parts that stand upright in the unit sphere."""
 
+import importlib.util
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import numpy as np
 from viewgen.data.render.off import read_off
 from viewgen.data.render.parts import Part
 from viewgen.data.render.records import file_digest
-from viewgen.errors import ViewgenError
+from viewgen.data.render.sources import STEP_SUFFIXES
+from viewgen.errors import ViewgenError, missing_extra
 
 # Rotations that take each axis to +Z. That of Y also takes glTF's front, +Z, to -Y.
 UPRIGHT = {
@@ -23,6 +25,8 @@ UPRIGHT = {
 
 def load_mesh(path: Path, up: str) -> tuple[list[Part], dict[str, str | None]]:
     """A mesh's parts, and the digests of the files that they depend on, by path from the mesh's folder."""
+    if path.suffix.lower() in STEP_SUFFIXES and not importlib.util.find_spec("cascadio"):
+        raise missing_extra(f"Reading {path}", "step")
     digests = {path.name: file_digest(path)}
     try:
         parts, companions = _read(path)

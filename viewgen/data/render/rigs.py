@@ -26,6 +26,12 @@ class Rig:
         supersampling: Rays per pixel along each side.
         train_azimuths: The first and last azimuth of the training views, or empty for no `split` column.
         validation_margin: Views up to this many degrees outside `train_azimuths` are for validation.
+        test_every: Without `train_azimuths`: every so many views is for testing. 0 gives no `split` column.
+        scatter: Whether each view's azimuth lies anywhere within its step.
+        roll: Each view is turned in its frame by up to this many degrees, either way.
+        varied_light: Whether each view has a light of its own direction, softness and tint.
+        varied_colour: Whether a mesh without colours gets another one in each view.
+        seed: With a mesh's name, it decides all that is random.
     """
 
     azimuths: int = 31
@@ -37,6 +43,12 @@ class Rig:
     supersampling: int = 2
     train_azimuths: tuple[float, ...] = ()
     validation_margin: float = 0.0
+    test_every: int = 0
+    scatter: bool = False
+    roll: float = 0.0
+    varied_light: bool = False
+    varied_colour: bool = False
+    seed: int = 0
 
     def __post_init__(self) -> None:
         requirements = [
@@ -62,6 +74,8 @@ class Rig:
                 "a first and a last angle, or nothing",
             ),
             ("validation_margin", 0 <= self.validation_margin <= 180, "a number from 0 to 180"),
+            ("test_every", self.test_every == 0 or self.test_every > 1, "0 or a whole number above 1"),
+            ("roll", 0 <= self.roll <= 180, "a number from 0 to 180"),
         ]
         raise_problems(
             [
@@ -85,8 +99,10 @@ class Rig:
         """Each camera's column in the manifest, and how far to the right of the viewpoint it stands."""
         return {"left": -self.baseline / 2, "right": self.baseline / 2} if self.baseline else {"image": 0.0}
 
-    def split(self, azimuth: float) -> str:
-        """The part of the data that a view belongs to, for a rig with `train_azimuths`."""
+    def split(self, azimuth: float, number: int = 0) -> str:
+        """The part of the data that a mesh's view of this number belongs to; empty if the rig has no split."""
+        if not self.train_azimuths:
+            return "" if not self.test_every else "train" if (number + 1) % self.test_every else "test"
         first, last = self.train_azimuths
         span = last - first if last >= first else (last - first) % 360
         for name, margin in (("train", 0.0), ("validation", self.validation_margin)):
@@ -106,5 +122,15 @@ RIGS = {
         grey=True,
         train_azimuths=(50.0, 125.0),
         validation_margin=20.0,
+    ),
+    "sphere": Rig(
+        azimuths=12,
+        # The middles of belts of equal area.
+        elevations=tuple(round(math.degrees(math.asin((belt + 0.5) / 10 - 1)), 1) for belt in range(20)),
+        test_every=11,
+        scatter=True,
+        roll=180.0,
+        varied_light=True,
+        varied_colour=True,
     ),
 }

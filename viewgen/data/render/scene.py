@@ -7,30 +7,31 @@ from PIL import Image
 
 from viewgen.data.render.camera import Camera
 from viewgen.data.render.parts import UNPAINTED, Part
+from viewgen.data.render.shots import Light, Triple
 
 BACKGROUND = 255
 # A white surface stays this far below the background, so that the object can be told from it.
 BRIGHTEST = 225 / 255
-AMBIENT, HEADLIGHT, TOP_LIGHT = 0.25, 0.35, 0.4
 # No surface faces both lights, so this brings the best lit ones to full brightness.
 EXPOSURE = 1.15
-# Right, up and back from the camera. With no sideways part, a mirrored object gives a mirrored picture.
-TOP_LIGHT_DIRECTION = np.array([0, 0.8, 0.6], np.float32)
+USUAL_LIGHT = Light()
 # The far side of the bounding sphere is darker by this share, which sets parallel surfaces apart.
 DEPTH_FADE = 0.3
 AT_LEAST_HALF = [0] * 127 + [255] * 129
 
 
-def lighting(camera: Camera, normals: np.ndarray, directions: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def lighting(
+    camera: Camera, normals: np.ndarray, directions: np.ndarray, steps: np.ndarray, light: Light = USUAL_LIGHT
+) -> np.ndarray:
     """The light on the points that rays reach after `steps` times their `directions`."""
     lengths = np.sqrt(np.einsum("nc,nc->n", normals, normals))
     # Faces often have no consistent winding, so each is lit on the side that the camera sees.
     scale = np.copysign(1 / np.maximum(lengths, 1e-20), -np.einsum("nc,nc->n", normals, directions))
     from_camera = np.abs(normals @ camera.axes[2] * scale)
-    from_top = np.maximum(normals @ (TOP_LIGHT_DIRECTION @ camera.axes) * scale, 0)
+    from_key = np.maximum(normals @ (np.array(light.direction, np.float32) @ camera.axes) * scale, 0)
     depth = ((steps - 1) * camera.rig.distance + 1) / 2
-    light = np.minimum(EXPOSURE * (AMBIENT + HEADLIGHT * from_camera + TOP_LIGHT * from_top), 1)
-    return BRIGHTEST * light * (1 - DEPTH_FADE * depth)
+    total = np.minimum(EXPOSURE * (light.ambient + light.headlight * from_camera + light.key * from_key), 1)
+    return BRIGHTEST * total * (1 - DEPTH_FADE * depth)
 
 
 class Scene:
@@ -44,18 +45,26 @@ class Scene:
             TriangleMesh(self._embree, part.vertices.astype(np.float32), part.faces.astype(np.int32))
         self._points = np.concatenate([part.vertices for part in parts]).T.astype(np.float32, order="C")
 
-    def photograph(self, camera: Camera) -> tuple[Image.Image, Image.Image]:
-        """The picture, and the mask of the pixels that are at least half covered by the object."""
+    def photograph(
+        self, camera: Camera, light: Light = USUAL_LIGHT, paint: Triple | float = UNPAINTED
+    ) -> tuple[Image.Image, Image.Image]:
+        """The picture, and the mask of the pixels that are at least half covered by the object.
+
+        `paint` is for an object that has no colours.
+        """
         rig = camera.rig
         rows, columns = camera.bounds(self._points)
         directions = camera.directions(rows, columns)
         hits = self._embree.run(np.broadcast_to(camera.position, directions.shape), directions, output=1)
         is_hit = hits["geomID"] >= 0
         rays = np.flatnonzero(is_hit)
-        light = lighting(camera, hits["Ng"].take(rays, 0), directions.take(rays, 0), hits["tfar"][rays])
+        lit = lighting(camera, hits["Ng"].take(rays, 0), directions.take(rays, 0), hits["tfar"][rays], light)
 
-        samples = np.full((len(directions), 3) if self._is_painted else len(directions), BACKGROUND, np.uint8)
-        samples[rays] = self._paint(hits, rays) * light[:, None] if self._is_painted else UNPAINTED * light
+        colours = self._paint(hits, rays) if self._is_painted else np.array(paint, np.float32)
+        colours = colours * light.tint if light.tint else colours
+        # One grey channel is three times as quick.
+        samples = np.full((len(directions), 3) if colours.ndim else len(directions), BACKGROUND, np.uint8)
+        samples[rays] = colours * (lit[:, None] if colours.ndim else lit)
 
         def develop(values: np.ndarray, background: str) -> Image.Image:
             grid = values.reshape((rows.stop - rows.start) * rig.supersampling, -1, *values.shape[1:])

@@ -8,7 +8,8 @@ from pathlib import Path
 from viewgen.data.render.rigs import LABEL_SOURCES, UP_AXES
 from viewgen.errors import ViewgenError
 
-DEFAULT_UP = {".off": "z", ".obj": "z", ".ply": "z", ".stl": "z", ".glb": "y", ".gltf": "y"}
+STEP_SUFFIXES = (".step", ".stp")
+DEFAULT_UP = dict.fromkeys((".off", ".obj", ".ply", ".stl", *STEP_SUFFIXES), "z") | {".glb": "y", ".gltf": "y"}
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,17 @@
-"""Time viewgen's renderer beside a plain single-threaded trimesh loop that makes the same pictures.
+"""The yardstick for rendering: a single-threaded trimesh loop that makes the same pictures of uncoloured meshes."""
 
-    python benchmarks/rendering.py MESHES [--limit N]
-
-MESHES is a folder of uncoloured meshes with Z up, such as ModelNet's chairs.
-"""
-
-import argparse
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import trimesh
 from PIL import Image
 
-from viewgen.data.render import render
 from viewgen.data.render.camera import Camera
 from viewgen.data.render.manifest import manifest, view_files
 from viewgen.data.render.parts import UNPAINTED
 from viewgen.data.render.rigs import RIGS
 from viewgen.data.render.scene import AT_LEAST_HALF, BACKGROUND, lighting
-from viewgen.data.render.sources import Source, find_sources
+from viewgen.data.render.sources import Source
 
 RIG = RIGS["chairs"]
 
@@ -50,39 +41,3 @@ def plain_loop(sources: list[Source], out: Path) -> None:
                 (out / name).parent.mkdir(parents=True, exist_ok=True)
                 picture.save(out / name)
     (out / "views.csv").write_bytes(manifest(sources, RIG))
-
-
-def mean_difference(first: Path, second: Path) -> float:
-    """In grey levels, over the first picture and mask of each mesh."""
-    names = [path.relative_to(first) for path in first.rglob("000_*.png")]
-    pixels = np.array([[Image.open(folder / name) for name in names] for folder in (first, second)], np.int16)
-    return float(np.abs(pixels[0] - pixels[1]).mean())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("meshes", type=Path)
-    parser.add_argument("--limit", type=int, help="use only the first N meshes")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        meshes, ours, plain = (Path(folder, name) for name in ("meshes", "viewgen", "plain"))
-        sources = find_sources(arguments.meshes, None, None)[: arguments.limit]
-        for source in sources:
-            (meshes / source.name).parent.mkdir(parents=True, exist_ok=True)
-            (meshes / source.name).symlink_to(source.path.resolve())
-
-        start = time.perf_counter()
-        summary = render(meshes, ours, RIG)
-        middle = time.perf_counter()
-        plain_loop(sources, plain)
-        end = time.perf_counter()
-
-        print(f"{summary.rendered} meshes, {summary.views} views")
-        print(f"viewgen     {middle - start:8.1f} s")
-        print(f"plain loop  {end - middle:8.1f} s")
-        print(f"ratio       {(middle - start) / (end - middle):8.2f}")
-        print(f"mean difference between the pictures: {mean_difference(ours, plain):.3f} of 255")
-
-
-if __name__ == "__main__":
-    main()
