@@ -73,9 +73,9 @@ PRESETS = {
         size=112,
         batch_size=32,
         usual_epochs=8,
-        steps=(500, 2500),
+        steps=(500, 2000),
         learning_rate=1.5e-3,
-        jitter=Jitter(rotation=10, ground_rotation=60, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
+        jitter=Jitter(rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
     ),
     "paper": Config(
         network="cnn2",

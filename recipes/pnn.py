@@ -29,6 +29,8 @@ from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
 from viewgen.models import backbones, pose
 
+Size = Annotated[int, Field(gt=0, multiple_of=pose.SIZE_STEP)]
+
 
 @dataclasses.dataclass(frozen=True)
 class Config:
@@ -46,11 +48,13 @@ class Config:
         classifier_steps: `paper` only: the length of the second stage.
         classifier_learning_rate: `paper` only: the rate of the second stage.
         backbone: `best` only: what `viewgen.models.pretrained` takes.
+        freeze_early_layers: `best` only: whether the backbone's first stage stays as it is.
         clutter: `best` only: how training images become scenes.
         width: `fast` only: the encoder's first filters.
         embedding: Not for `paper`, nor are those below: the length of the embedding.
         cosine_scale: The logit of a perfect match, in training; less among few identities.
         turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
+        drawn_size: The side of the decoder's drawings. None means `size`.
         targets: How many other views are drawn from each encoded image.
         enough_full_objects: With this many objects seen from all round, only they train the network.
             With fewer, all objects do, and `jitter` stands in for the viewpoints that they lack.
@@ -59,7 +63,7 @@ class Config:
     """
 
     network: Literal["fast", "best", "paper"] = "fast"
-    size: Annotated[int, Field(gt=0, multiple_of=pose.SIZE_STEP)] = 64
+    size: Size = 64
     crop: bool = True
     region: tuple[float, ...] = WHOLE_FRAME
     batch_size: PositiveInt = 64
@@ -74,11 +78,13 @@ class Config:
     classifier_steps: PositiveInt = 20_000
     classifier_learning_rate: PositiveFloat = 1e-5
     backbone: str = backbones.DEFAULT_BACKBONE
+    freeze_early_layers: bool = True
     clutter: Clutter = Clutter()
     width: PositiveInt = 32
     embedding: PositiveInt = 256
     cosine_scale: PositiveFloat = 20.0
     turning_weight: NonNegativeFloat = 50.0
+    drawn_size: Size | None = None
     targets: PositiveInt = 1
     enough_full_objects: PositiveInt = 24
     shapes: PositiveInt = 3
@@ -92,7 +98,9 @@ class Config:
 
 PRESETS = {
     "fast": Config(),
-    "best": Config(network="best", size=96, steps=(800, 2400), learning_rate=2e-3),
+    "best": Config(
+        network="best", size=128, drawn_size=64, batch_size=48, steps=(800, 2400), learning_rate=4e-3, embedding=512
+    ),
     # The paper trained its first stage for about 10 million steps.
     "paper": Config(
         network="paper", batch_size=32, usual_epochs=40, steps=(2000, 20_000), learning_rate=1e-4, weight_decay=0
@@ -103,7 +111,8 @@ PRESETS = {
 def build_encoder(config: Config, few_objects: bool = False) -> keras.Model:
     """Any functional model named `image_encoder`, from an image to an embedding of unit length, will do."""
     if config.network == "best":
-        return pose.best_encoder(backbones.pretrained(config.backbone, config.size), config.size, config.embedding)
+        backbone = backbones.pretrained(config.backbone, config.size, freeze_early_layers=config.freeze_early_layers)
+        return pose.best_encoder(backbone, config.size, config.embedding)
     return pose.fast_encoder(config.size, config.width, config.embedding, faint_mask=few_objects)
 
 
@@ -138,7 +147,7 @@ def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> 
         if map_side := pose.object_map_side(network):
             losses["object"] = keras.losses.BinaryCrossentropy(from_logits=True)
         if angles:
-            network = pose.fast_pnn(network, angles)
+            network = pose.fast_pnn(network, angles, config.drawn_size)
             losses["turned"] = keras.losses.MeanSquaredError()
         model = training.fittable(pose.fast_trainer(network, identities, scale, config.targets))
         model.compile(
@@ -162,6 +171,7 @@ def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> 
         jitter=jitter,
         clutter=config.clutter if config.network == "best" else None,
         map_side=map_side,
+        drawn_size=config.drawn_size,
         seed=config.seed,
         first_step=stage.first_step,
     )

@@ -46,7 +46,10 @@ def tiny(recipe, backbone, **changes):
 def test_the_trunk_gives_the_backbones_features_and_only_its_later_layers_learn(backbone_folder):
     from keras_hub.models import Backbone
 
-    whole, trunk = Backbone.from_preset(backbone_folder), models.pretrained(backbone_folder, 32)
+    whole, trunk = (
+        Backbone.from_preset(backbone_folder),
+        models.pretrained(backbone_folder, 32, freeze_early_layers=True),
+    )
     images = RANDOM.random((4, 32, 32, 3), np.float32)
     expected = keras.Model(whole.input, whole.pyramid_outputs["P4"])(images)
     np.testing.assert_allclose(trunk(images), expected, atol=1e-4)
@@ -121,7 +124,7 @@ def test_the_pnn_finds_an_object_in_clutter_and_its_saved_model_agrees(backbone_
 
 
 def test_test_views_reach_neither_the_scenes_nor_the_decoder(backbone_folder, toy_views):
-    config = tiny(pnn, backbone_folder, embedding=32, enough_full_objects=4)
+    config = tiny(pnn, backbone_folder, embedding=32, drawn_size=16, enough_full_objects=4)
     blind = erased(toy_views, split_views(toy_views, FEW_VIEW).test)
     first, second = (fitted(pnn.RECIPE, config, views, FEW_VIEW).model for views in (toy_views, blind))
     assert pose.turning_angles(first) == 1

@@ -13,7 +13,7 @@ from PIL import Image
 from viewgen.recipes import cnn2, pnn
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("stereo", "photos", "cad", "research", "runs", "python"))]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ("stereo", "photos", "cad", "research", "runs", "python", "pretrained"))]
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_the_examples_run(workspace, cli, monkeypatch):
 
 
 def test_links_and_pictures_exist():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "saved_models").rglob("*.md")]:
         for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
 

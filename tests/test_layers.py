@@ -135,7 +135,10 @@ def test_two_enrolled_classes_are_told_apart_though_their_embeddings_are_opposit
 
     image = keras.Input((1, 1, 3))
     encoder = keras.Model(image, keras.ops.normalize(keras.layers.Flatten()(image) - 0.5), name="image_encoder")
-    views, rows = Views.from_arrays(np.uint8([[200, 90, 60], [55, 165, 195]] * 2)[:, None, None], [*"abab"]), np.arange(4)
+    views, rows = (
+        Views.from_arrays(np.uint8([[200, 90, 60], [55, 165, 195]] * 2)[:, None, None], [*"abab"]),
+        np.arange(4),
+    )
     model, classes = enrolled(*enrolled(encoder, [], views, rows[:2]), views, rows[2:])
     answers = answer(model, classes, views, rows)
     assert answers.accuracy == 1

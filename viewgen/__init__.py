@@ -1,3 +1,3 @@
 """Recognize objects from viewpoints that were not in training."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

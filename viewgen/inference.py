@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from viewgen.data.pipelines import named_eyes
 from viewgen.data.pose_pipelines import Groups
-from viewgen.data.prepare import as_input, on_white
+from viewgen.data.prepare import as_drawn, as_input
 from viewgen.data.splits import angle_between
 from viewgen.data.training_data import TrainingData
 from viewgen.data.views import Views
@@ -74,17 +74,20 @@ def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | Non
     random, objects = np.random.default_rng(0), Groups(views.instances[posed])
     tested = random.permutation(tested)[:MOST_RECONSTRUCTIONS]
     inputs, targets = posed[tested], posed[objects.draw(objects.numbers[tested], random)]
-    images, truths = views.pixels[inputs, 0], data.targets[targets, 0]
-    if data.preparation.keep_background:
-        truths = np.concatenate([np.uint8(255 * on_white(as_input(part)) + 0.5) for part in _in_batches(truths)])
+    images, size = views.pixels[inputs, 0], model.output["turned"].shape[1]
+    true_batches = (data.targets[batch, 0] for batch in _in_batches(targets))
+    keeps = data.preparation.keep_background
+    truths = (truth for batch in true_batches for truth in as_drawn(batch, size, has_background=keeps).numpy())
     errors = []
     samples: list[np.ndarray] = []
-    for turned, truth in zip(turned_images(model, images, views.viewpoints[targets]), truths, strict=True):
-        errors.append(np.mean(np.square(turned - truth / np.float32(255))))
+    for image, turned, truth in zip(
+        images, turned_images(model, images, views.viewpoints[targets]), truths, strict=True
+    ):
+        errors.append(np.mean(np.square(turned - truth)))
         if len(samples) < SAMPLE_RECONSTRUCTIONS:
-            samples.append(np.round(255 * turned).astype(np.uint8))
+            samples.append(np.array([as_drawn(image[None], size, has_background=False)[0], turned, truth]))
     changes = angle_between(views.azimuths[inputs], views.azimuths[targets])
-    shown = np.array([images[: len(samples)], samples, truths[: len(samples)]])
+    shown = np.round(255 * np.stack(samples, axis=1)).astype(np.uint8)
     return Reconstructions(np.array(errors), changes, shown)
 
 

@@ -1,6 +1,7 @@
 """A finished run: a folder with a model and what is needed to use it."""
 
 import dataclasses
+import importlib.util
 import json
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import keras
 
 import viewgen.layers  # noqa: F401 (Importing registers the layers that a saved model names.)
 from viewgen.data.prepare import Preparation
-from viewgen.errors import ViewgenError
+from viewgen.errors import ViewgenError, missing_extra
 from viewgen.run_folder import CONFIG, METRICS, MODEL, UNFINISHED
 
 FORMAT_VERSION = 1
@@ -65,6 +66,8 @@ def open_run(folder: str | Path) -> Run:
     except ViewgenError:
         raise
     except Exception as error:  # Keras has many exceptions for a damaged or unsafe file.
+        if "keras_hub" in str(error) and not importlib.util.find_spec("keras_hub"):
+            raise missing_extra(f"The backbone of {folder}", "pretrained") from error
         reason = " ".join(str(error).split())[:200]
         raise ViewgenError(f"{path} cannot be opened ({reason}); restore it, or train again.") from error
     return Run(model, classes, preparation, record, metrics)

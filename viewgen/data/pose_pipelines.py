@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from viewgen.data.augment import Jitter, warp
 from viewgen.data.pipelines import NO_JITTER, Arrays, class_numbers, from_steps, shuffled_batch, step_random
-from viewgen.data.prepare import as_input, on_white
+from viewgen.data.prepare import as_drawn, as_input
 from viewgen.data.scenes import Clutter, Scenes, composite
 from viewgen.data.shapes import cropping_maps, random_recolourings, rolling, stretched_views
 from viewgen.data.views import BACKGROUND, Views
@@ -88,6 +88,7 @@ def identity_batches(
     jitter: Jitter = NO_JITTER,
     clutter: Clutter | None = None,
     map_side: int = 0,
+    drawn_size: int | None = None,
     seed: int = 0,
     first_step: int = 0,
 ) -> tf.data.Dataset:
@@ -107,12 +108,13 @@ def identity_batches(
         jitter: Applies to the images, and not to the targets.
         clutter: For views that were prepared with `keep_background`: how they become scenes.
         map_side: With `clutter`, the side of `object`: how much of each cell of the image shows the object.
+        drawn_size: The side of `turned`, if it is not that of the images.
         seed: With the step, it decides the batch.
         first_step: Where to start.
     """
     numbers, objects = class_numbers(views.labels[rows], classes), Groups(views.instances[rows])
     shapes = stretches.shape[1]
-    size, rolled = views.pixels.shape[2], views.rolls[rows].any()
+    size, rolled = drawn_size or views.pixels.shape[2], views.rolls[rows].any()
     recolourings = random_recolourings(len(classes), shapes, seed).reshape(-1, 4, 4)
     # The targets have the data's own masks, if it has any.
     sources = targets if clutter else views.pixels
@@ -175,7 +177,7 @@ def identity_batches(
         inputs = {"image": image}
         if angles:
             inputs["viewpoints"] = batch["viewpoints"]
-            turned = on_white(as_input(batch["turned"])) if clutter else as_input(batch["turned"])
+            turned = as_drawn(batch["turned"], size, has_background=clutter is not None)
             turned = warp(turned - BACKGROUND, batch["turned_maps"], "CONSTANT") + BACKGROUND
             turned = tf.reshape(turned, (-1, targets_per_image, size, size, 4))
             outputs["turned"] = tf.einsum("nthwc,ncd->nthwd", turned, colours)

@@ -66,8 +66,11 @@ def as_input(prepared: tf.Tensor) -> tf.Tensor:
     return tf.cast(prepared, tf.float32) * (1 / 255)
 
 
-def on_white(images: tf.Tensor) -> tf.Tensor:
-    """Inputs that were prepared with `keep_background`, as they would be without."""
+def as_drawn(prepared: tf.Tensor, size: int, *, has_background: bool) -> tf.Tensor:
+    """Prepared images with masks as a decoder should draw them: float32 in [0, 1], of this size and on white."""
+    images = as_input(prepared) if prepared.shape[1] == size else tf.image.resize(prepared, (size, size), "area") / 255
+    if not has_background:
+        return images
     colour, mask = tf.split(images, (3, 1), axis=-1)
     return tf.concat([colour * mask + 1 - mask, mask], axis=-1)
 

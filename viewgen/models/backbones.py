@@ -15,20 +15,21 @@ from viewgen.models.blocks import FusedBatchNormalization
 DEFAULT_BACKBONE = "hf://timm/resnet18.a1_in1k"
 # Of pixel values in [0, 1], over all three colours.
 IMAGENET_MEAN, IMAGENET_DEVIATION = 0.449, 0.226
-# keras-hub's names for the features at a quarter and at a sixteenth of the image's side. The layers up to the
-# first find edges and textures, which suit any data, and would take a third of the training's time. Those after
-# the second know ImageNet's classes, and hold most of the parameters.
+# keras-hub's names for the features at a quarter and at a sixteenth of the image's side. The layers after the
+# second know ImageNet's classes, and hold most of the parameters.
 LAST_FROZEN_LEVEL, LAST_LEVEL = "P2", "P4"
 
 
-def pretrained(name: str = DEFAULT_BACKBONE, size: int = 96) -> keras.Model:
+def pretrained(name: str = DEFAULT_BACKBONE, size: int = 112, *, freeze_early_layers: bool = False) -> keras.Model:
     """A keras-hub backbone to fine-tune on images of this size. Call it in `viewgen.training.scope`.
 
-    One with a feature pyramid is cut at a sixteenth of the image's side, and is frozen up to a quarter.
+    One with a feature pyramid is cut at a sixteenth of the image's side.
 
     Args:
         name: `hf://OWNER/MODEL` or `OWNER/MODEL` on Hugging Face, a keras-hub preset, or a folder that holds either.
         size: The side of the images.
+        freeze_early_layers: Whether a pyramid stays as it is up to a quarter of the side, which saves a third of
+            the training's time.
     """
     backbone = _load(name, size)
     levels = getattr(backbone, "pyramid_outputs", {})
@@ -36,7 +37,7 @@ def pretrained(name: str = DEFAULT_BACKBONE, size: int = 96) -> keras.Model:
         return backbone
     trunk = keras.models.clone_model(keras.Model(backbone.input, levels[LAST_LEVEL], name="backbone"), None, _fused)
     for layer in keras.Model(backbone.input, levels[LAST_FROZEN_LEVEL]).layers[1:]:
-        trunk.get_layer(layer.name).trainable = False
+        trunk.get_layer(layer.name).trainable = not freeze_early_layers
     return trunk
 
 

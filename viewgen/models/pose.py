@@ -83,7 +83,7 @@ def fast_encoder(size: int = 64, width: int = 32, embedding: int = 256, *, faint
     return keras.Model(image, _embedded((parts, layout), embedding), name="image_encoder")
 
 
-def best_encoder(backbone: keras.Model, size: int = 96, embedding: int = 256) -> keras.Model:
+def best_encoder(backbone: keras.Model, size: int = 128, embedding: int = 512) -> keras.Model:
     """An image encoder on any Keras `backbone` that takes ImageNet-normalized RGB. It ignores the mask.
 
     Its layer `object` estimates where the object is, and both halves of the embedding, which are as in
@@ -99,9 +99,12 @@ def best_encoder(backbone: keras.Model, size: int = 96, embedding: int = 256) ->
     return keras.Model(image, _embedded(halves, embedding), name="image_encoder")
 
 
-def fast_pnn(encoder: keras.Model, angles: int = 1) -> keras.Model:
-    """A light decoder on `fast_encoder` or `best_encoder`, with the inputs, output and part names of `pnn`."""
-    side, embedding = encoder.input.shape[1] // 8, encoder.output.shape[-1]
+def fast_pnn(encoder: keras.Model, angles: int = 1, drawn_size: int | None = None) -> keras.Model:
+    """A light decoder on `fast_encoder` or `best_encoder`, with the inputs, output and part names of `pnn`.
+
+    It draws at `drawn_size`, or else at the size of the encoder's input.
+    """
+    side, embedding = (drawn_size or encoder.input.shape[1]) // 8, encoder.output.shape[-1]
     transformation = _transformation_encoder(angles, depth=1, activation="relu")
     parts = [keras.Input(part.output.shape[1:]) for part in (encoder, transformation)]
     # The embedding has unit length, so its numbers are too small for the usual initial weights.
