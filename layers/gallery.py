@@ -6,7 +6,6 @@ import keras
 import numpy as np
 from keras import KerasTensor, ops
 
-# Directions that hold less than about this share of a class's embeddings count for little.
 RIDGE = 0.01
 # More views explain any image better, another object's too. Distances grow by this power of the number of
 # viewpoints, which gives few-view objects the accuracy that they have among their equals.
@@ -29,6 +28,7 @@ class Gallery(keras.layers.Layer):
         rank: The most directions kept for each.
         signed: Whether each class's first direction points towards its views, and so explains nothing on the
             other side. Without, a class is as near as its opposite, and two classes become opposites in training.
+        ridge: Directions that hold less than about this share of a class's embeddings count for little.
 
     Input shape:
         `(batch, features)`, of unit length.
@@ -38,11 +38,12 @@ class Gallery(keras.layers.Layer):
         `(batch,)`, which says whether that distance is within the threshold.
     """
 
-    def __init__(self, classes: int, rank: int = 8, signed: bool = False, **kwargs: Any) -> None:
+    def __init__(self, classes: int, rank: int = 8, signed: bool = False, ridge: float = RIDGE, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
         self.classes = classes
         self.rank = rank
         self.signed = signed
+        self.ridge = ridge
         self.input_spec = keras.InputSpec(ndim=2)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
@@ -62,7 +63,7 @@ class Gallery(keras.layers.Layer):
         if self.signed:
             # No projection is below -1, so this clips the first of each class alone.
             projections = ops.maximum(projections, -np.float32(np.arange(self.classes * self.rank) % self.rank > 0))
-        shares = ops.square(projections) / (ops.sum(ops.square(directions), axis=-1) + RIDGE)
+        shares = ops.square(projections) / (ops.sum(ops.square(directions), axis=-1) + self.ridge)
         explained = ops.sum(ops.reshape(shares, (-1, self.classes, self.rank)), axis=-1)
         return (1 - explained) * self.handicaps()
 
@@ -84,4 +85,9 @@ class Gallery(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"classes": self.classes, "rank": self.rank, "signed": self.signed}
+        return super().get_config() | {
+            "classes": self.classes,
+            "rank": self.rank,
+            "signed": self.signed,
+            "ridge": self.ridge,
+        }

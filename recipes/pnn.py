@@ -52,6 +52,7 @@ class Config:
         clutter: `best` only: how training images become scenes.
         width: `fast` only: the encoder's first filters.
         embedding: Not for `paper`, nor are those below: the length of the embedding.
+        ridge: The gallery's. A larger one keeps objects with many views from drawing the others' queries.
         cosine_scale: The logit of a perfect match, in training; less among few identities.
         turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
         drawn_size: The side of the decoder's drawings. None means `size`.
@@ -82,6 +83,7 @@ class Config:
     clutter: Clutter = Clutter()
     width: PositiveInt = 32
     embedding: PositiveInt = 256
+    ridge: PositiveFloat = 0.01
     cosine_scale: PositiveFloat = 20.0
     turning_weight: NonNegativeFloat = 50.0
     drawn_size: Size | None = None
@@ -99,7 +101,14 @@ class Config:
 PRESETS = {
     "fast": Config(),
     "best": Config(
-        network="best", size=128, drawn_size=64, batch_size=48, steps=(800, 2400), learning_rate=4e-3, embedding=512
+        network="best",
+        size=128,
+        drawn_size=64,
+        batch_size=48,
+        steps=(800, 2400),
+        learning_rate=4e-3,
+        embedding=512,
+        ridge=0.06,
     ),
     # The paper trained its first stage for about 10 million steps.
     "paper": Config(
@@ -176,7 +185,7 @@ def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> 
         first_step=stage.first_step,
     )
     model.fit(batches, **stage.fit_options)
-    return enrolled(training.portable(network), [], views, data.split.train)[0]
+    return enrolled(training.portable(network), [], views, data.split.train, config.ridge)[0]
 
 
 def fit_paper(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:

@@ -13,7 +13,10 @@ from PIL import Image
 from viewgen.recipes import cnn2, pnn
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("stereo", "photos", "cad", "research", "runs", "python", "pretrained"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("stereo", "photos", "cad", "research", "runs", "python", "pretrained")),
+]
 
 
 @pytest.fixture(scope="module")

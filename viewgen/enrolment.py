@@ -9,6 +9,7 @@ from viewgen.data.pipelines import class_numbers
 from viewgen.data.views import Views, rows_by_value
 from viewgen.inference import outputs_by_batch
 from viewgen.layers import Gallery
+from viewgen.layers.gallery import RIDGE
 from viewgen.models.pose import embedder, finished
 
 # A view adds a viewpoint unless its class already spans this share of its embedding.
@@ -23,7 +24,7 @@ def gallery_of(model: keras.Model) -> Gallery | None:
 
 
 def enrolled(
-    model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray
+    model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray, ridge: float = RIDGE
 ) -> tuple[keras.Model, list[str]]:
     """A model whose gallery also holds these prepared views, and its classes: the new ones come last.
 
@@ -32,11 +33,13 @@ def enrolled(
         classes: What its gallery holds.
         views: Prepared views.
         rows: Those to add.
+        ridge: That of a first gallery.
     """
     classes = list(dict.fromkeys([*classes, *np.unique(views.labels[rows]).tolist()]))
     embeddings = np.concatenate([batch["embedding"] for batch in outputs_by_batch(embedder(model), views, rows)])
     earlier = gallery_of(model)
-    gallery = Gallery(len(classes), signed=earlier.signed if earlier else True, name="gallery")
+    settings = earlier.get_config() if earlier else {"signed": True, "ridge": ridge, "name": "gallery"}
+    gallery = Gallery.from_config(settings | {"classes": len(classes)})
     gallery.build(embeddings.shape)
     names = ("directions", "views", "viewpoints")
     directions, counts, viewpoints = weights = [getattr(gallery, name).numpy() for name in names]
@@ -72,7 +75,7 @@ def _threshold(gallery: Gallery) -> float:
     sample = np.unique(np.linspace(0, gallery.classes - 1, MOST_CALIBRATION_CLASSES).astype(int))
     principal = gallery.directions.numpy()[sample, 0]
     lengths = np.linalg.norm(principal, axis=1, keepdims=True)
-    spreads = np.maximum(1 - lengths[:, 0] ** 2, LEAST_SPREAD) * gallery.handicaps().numpy()[sample]
+    spreads = (np.maximum(1 - lengths[:, 0] ** 2, LEAST_SPREAD) + gallery.ridge) * gallery.handicaps().numpy()[sample]
     distances = gallery.distances(principal / lengths).numpy()
     distances[np.arange(len(sample)), sample] = np.inf
     return float(np.sqrt(np.median(spreads) * np.median(distances.min(axis=1))))
