@@ -20,7 +20,7 @@ from viewgen.data.loading import prepare_views
 from viewgen.data.prepare import Preparation
 from viewgen.runs import Run, open_run
 
-MOST_TRAINING_VIEWS, MOST_TEST_VIEWS = 4000, 2000
+MOST_TRAINING_VIEWS, MOST_TEST_VIEWS = 3000, 1500
 HIDDEN_SHARE = 0.2
 
 

@@ -71,11 +71,11 @@ PRESETS = {
     "best": Config(
         network="best_cnn2",
         size=112,
-        # Longer training, or a higher rate, trades what the backbone knows for the training objects' details.
-        usual_epochs=4,
-        steps=(300, 750),
-        learning_rate=1e-3,
-        jitter=Jitter(rotation=15, ground_rotation=30, zoom=0.1, width=0.1, height=0.25, shift=0.06),
+        batch_size=32,
+        usual_epochs=8,
+        steps=(500, 2000),
+        learning_rate=1.5e-3,
+        jitter=Jitter(rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
     ),
     "paper": Config(
         network="cnn2",

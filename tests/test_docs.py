@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     "README.md",
     *(f"docs/{name}.md" for name in ("stereo", "photos", "cad", "research", "runs", "python", "pretrained")),
+    "saved_models/README.md",
 ]
 
 
@@ -24,6 +25,7 @@ def workspace(tmp_path_factory, stereo_views, toy_views, toy_folder):
     folder = tmp_path_factory.mktemp("docs")
     shutil.copytree(toy_folder, folder / "turntable")
     shutil.copytree(toy_folder.parent / "meshes", folder / "meshes")
+    (folder / "saved_models").symlink_to(ROOT / "saved_models")
     images = {
         f"pairs/{label}/{number:03}_{side}.png": stereo_views.images[first + number, eye]
         for label, first in (("bracket", 0), ("hinge", 24))

@@ -49,7 +49,7 @@ def out(tmp_path):
 def test_the_manifest_lists_every_view(meshes, out):
     assert render(meshes, out, replace(RIG, elevations=(-10, 20))) == Summary(rendered=2, kept=0, views=12)
     table = rows(out)
-    assert list(table[0]) == ["image", "label", "instance", "azimuth", "elevation", "mask"]
+    assert list(table[0]) == ["image", "label", "instance", "azimuth", "elevation", "mask", "source"]
     assert [(row["azimuth"], row["elevation"]) for row in table[:6]] == [
         (azimuth, elevation) for elevation in ("-10", "20") for azimuth in ("0", "120", "240")
     ]

@@ -52,15 +52,21 @@ def write_saved_model(run: Run, folder: Path) -> None:
     network = recognizer(run.model)
     raw = {name: tf.TensorSpec((None, None, None, None), tf.uint8, name) for name in eye_names(run.eyes)}
 
+    # The signatures share these two, so each is traced once.
+    @tf.function(input_signature=[tf.TensorSpec([None] * 4, tf.uint8)], autograph=False)
     def prepared(image: tf.Tensor) -> tf.Tensor:
         return as_input(prepare(image, run.preparation))
 
+    @tf.function(autograph=False)
+    def recognize(**images: tf.Tensor) -> dict[str, tf.Tensor]:
+        return network({name: prepared(image) for name, image in images.items()})
+
     def serve(**images: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = _served(network({name: prepared(image) for name, image in images.items()}))
+        outputs = _served(recognize(**images))
         return outputs | {"label": tf.gather(run.classes, tf.argmax(outputs["probabilities"], axis=1))}
 
     def embed(image: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"embedding": network({"image": prepared(image)})["embedding"]}
+        return {"embedding": recognize(image=image)["embedding"]}
 
     def turn(image: tf.Tensor, viewpoint: tf.Tensor) -> dict[str, tf.Tensor]:
         turned = run.model({"image": prepared(image), "viewpoint": viewpoint})["turned"]

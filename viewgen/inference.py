@@ -1,6 +1,8 @@
 """Running a finished model on prepared views."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -19,6 +21,7 @@ BATCH_SIZE = 128
 # Enough for the mean error to two digits.
 MOST_RECONSTRUCTIONS = 4096
 SAMPLE_RECONSTRUCTIONS = 10
+_GRAPHS: weakref.WeakKeyDictionary[keras.Model, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
 def recognizer(model: keras.Model) -> keras.Model:
@@ -33,8 +36,12 @@ def recognizer(model: keras.Model) -> keras.Model:
 
 def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
     """`recognizer`'s outputs for each batch of `rows`, in order."""
-    network = recognizer(model)
-    run = _compiled(lambda images: network(named_eyes(tf.unstack(as_input(images), axis=1))), len(rows))
+
+    def function() -> Callable:
+        network = recognizer(model)
+        return lambda images: network(named_eyes(tf.unstack(as_input(images), axis=1)))
+
+    run = _compiled(model, function, len(rows))
     for batch in _in_batches(rows):
         yield {name: tensor.numpy() for name, tensor in run(views.pixels[batch]).items()}
 
@@ -54,10 +61,12 @@ def score(model: keras.Model, classes: Sequence[str], data: TrainingData) -> Res
 
 def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray) -> Iterator[np.ndarray]:
     """Each prepared image drawn from its viewpoint: float `(size, size, 4)` in [0, 1]."""
-    network = keras.Model(model.input, model.output["turned"])
-    run = _compiled(
-        lambda image, angles: network({"image": as_input(image), "viewpoint": tf.identity(angles)}), len(images)
-    )
+
+    def function() -> Callable:
+        network = keras.Model(model.input, model.output["turned"])
+        return lambda image, angles: network({"image": as_input(image), "viewpoint": tf.identity(angles)})
+
+    run = _compiled(model, function, len(images))
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
     for batch in zip(_in_batches(images), _in_batches(angles), strict=True):
         yield from run(*batch).numpy()
@@ -95,6 +104,12 @@ def _in_batches(array: np.ndarray) -> Iterator[np.ndarray]:
     return (array[start : start + BATCH_SIZE] for start in range(0, len(array), BATCH_SIZE))
 
 
-def _compiled(function: Callable, count: int) -> Callable:
-    """Tracing a graph costs more than running one batch without it."""
-    return tf.function(function, reduce_retracing=True, autograph=False) if count > BATCH_SIZE else function
+def _compiled(model: keras.Model, make_function: Callable[[], Callable], count: int) -> Callable:
+    """A function of `model` as a graph, kept for later calls. Tracing costs more than running one batch without it,
+    so a first call with so little gets the plain function."""
+    graphs, name = _GRAPHS.setdefault(model, {}), make_function.__qualname__
+    if name not in graphs:
+        graphs[name] = tf.function(make_function(), reduce_retracing=True, autograph=False)
+        if count <= BATCH_SIZE:
+            return graphs[name].python_function
+    return graphs[name]

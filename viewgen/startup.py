@@ -1,6 +1,7 @@
 """Keeping the libraries' chatter out of a command's output."""
 
 import contextlib
+import gc
 import os
 import sys
 import warnings
@@ -18,8 +19,13 @@ def import_tensorflow_quietly() -> None:
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     # The first banners are written by native code before it reads the log level.
+    # The import makes a million objects that live to the end. Searching them for garbage, while it runs, in every
+    # later collection and at the exit, would take a fifth of a short command's time.
+    gc.disable()
     with silenced(STDERR):
         import tensorflow as tf
+    gc.freeze()
+    gc.enable()
     tf.get_logger().setLevel("ERROR")
 
 

@@ -1,4 +1,4 @@
-"""Finding an object on a plain background of any colour."""
+"""Finding an object on a plain background of any colour. Images are planes: `(batch, channels, height, width)`."""
 
 import tensorflow as tf
 
@@ -14,27 +14,27 @@ BORDER = 0.05
 
 
 def find_object(pixels: tf.Tensor) -> tf.Tensor:
-    """A soft mask `(batch, height, width, 1)` for images in 0-255: all ones without a plain background."""
+    """A soft mask `(batch, 1, height, width)` for images in 0-255: all ones without a plain background."""
     edges = edge_pixels(pixels)
-    background = _quantile(tf.transpose(edges, (0, 2, 1)), 0.5)
-    difference = tf.reduce_max(tf.abs(pixels - background[:, None, None]), axis=-1, keepdims=True)
-    noise = _quantile(tf.reduce_max(tf.abs(edges - background[:, None]), axis=-1), PLAIN_SHARE)
+    background = _quantile(edges, 0.5)[..., None]
+    difference = tf.reduce_max(tf.abs(pixels - background[..., None]), axis=1, keepdims=True)
+    noise = _quantile(tf.reduce_max(tf.abs(edges - background), axis=1), PLAIN_SHARE)
     threshold = NOISE_FLOOR + 3 * noise[:, None, None, None]
     mask = tf.clip_by_value((difference - threshold) / RAMP, 0, 1)
-    corners = tf.stack([mask[:, row, column, 0] for row in (0, -1) for column in (0, -1)], axis=1)
+    corners = tf.stack([mask[:, 0, row, column] for row in (0, -1) for column in (0, -1)], axis=1)
     found = (noise <= PLAIN_TOLERANCE) & (tf.reduce_max(corners, axis=1) < 1)
     found &= tf.reduce_max(mask, axis=(1, 2, 3)) == 1
-    return tf.where(found[:, None, None, None], mask, 1.0)
+    return tf.maximum(mask, tf.cast(~found, tf.float32)[:, None, None, None])
 
 
 def edge_pixels(pixels: tf.Tensor) -> tf.Tensor:
-    """`(batch, pixels, channels)`: the outermost rows and columns."""
-    return tf.concat([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], axis=1)
+    """`(batch, channels, pixels)`: the outermost rows and columns."""
+    return tf.concat([pixels[:, :, 0], pixels[:, :, -1], pixels[..., 0], pixels[..., -1]], axis=2)
 
 
 def bounding_square(masks: tf.Tensor) -> tf.Tensor:
     """`(batch, 3)`: the centre's row and column, and the side, of a square round each mask."""
-    solid = tf.cast(masks[..., 0] > 0.5, tf.float32)
+    solid = tf.cast(masks[:, 0] > 0.5, tf.float32)
     (top, bottom), (left, right) = (_extent(tf.reduce_sum(solid, axis=axis)) for axis in (2, 1))
     side = tf.maximum(tf.maximum(bottom - top, right - left), 1) * (1 + 2 * BORDER)
     return tf.stack([(top + bottom) / 2, (left + right) / 2, side], axis=1)

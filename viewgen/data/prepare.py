@@ -50,14 +50,16 @@ def prepare(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None
 
     `masks` replace the search for the object. They are for training targets only, since serving has none.
     """
-    pixels = _region(images, preparation.region)
+    images = _region(images, preparation.region)
     if preparation.channels == 4:
-        prepared = _isolated_object(pixels, preparation, masks)
+        planes = _isolated_object(images, preparation, masks)
     else:
-        prepared = _as_colour(_padded(pixels, _frame(pixels), preparation.size))
+        planes = _planes(images)
+        padding = _edge_colour(planes)
+        planes = _as_colour(_resample(planes - padding, _frame(planes), preparation.size) + padding)
         if preparation.channels == 1:
-            prepared = tf.tensordot(prepared, [[0.299], [0.587], [0.114]], axes=1)
-    prepared = tf.saturate_cast(prepared + 0.5, tf.uint8)
+            planes = 0.299 * planes[:, :1] + 0.587 * planes[:, 1:2] + 0.114 * planes[:, 2:]
+    prepared = tf.transpose(tf.saturate_cast(planes + 0.5, tf.uint8), (0, 2, 3, 1))
     return tf.ensure_shape(prepared, (None, preparation.size, preparation.size, preparation.channels))
 
 
@@ -75,35 +77,40 @@ def as_drawn(prepared: tf.Tensor, size: int, *, has_background: bool) -> tf.Tens
     return tf.concat([colour * mask + 1 - mask, mask], axis=-1)
 
 
-def _isolated_object(pixels: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None) -> tf.Tensor:
+def _isolated_object(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None) -> tf.Tensor:
     size = preparation.size
-    pixels = _shrunk(pixels, max(WORKING_SIDE, size))
+    pixels = _shrunk(images, max(WORKING_SIDE, size))
     if masks is None:
         alpha = find_object(pixels)
     else:
-        given = _region(masks[..., :1], preparation.region)
+        given = tf.cast(_region(masks[..., :1], preparation.region), tf.float32)
         # Masks are saved with 1 or with 255 on the object.
         given /= tf.maximum(tf.reduce_max(given, axis=(1, 2), keepdims=True), 1)
-        alpha = tf.image.resize(given, tf.shape(pixels)[1:3])
+        alpha = _planes(tf.image.resize(given, tf.shape(pixels)[2:]))
     square = bounding_square(alpha) if preparation.crop else _frame(pixels)
     if preparation.keep_background:
         # A scene, in which no object is found, gets no border.
-        square = tf.where(tf.reduce_min(alpha, axis=(1, 2)) == 1, _frame(pixels), square)
-        colour = _padded(pixels, square, size)
+        square = tf.where(tf.reduce_min(alpha, axis=(2, 3)) == 1, _frame(pixels), square)
+        padding = _edge_colour(pixels)
+        difference = pixels - padding
     else:
         # Resampling the darkness rather than the brightness leaves white outside the frame.
-        colour = 255 - _resample((255 - pixels) * alpha, square, size)
-    return tf.concat([_as_colour(colour), 255 * _resample(alpha, square, size)], axis=-1)
+        padding, difference = 255.0, (pixels - 255) * alpha
+    resampled = _resample(tf.concat([difference, alpha], axis=1), square, size)
+    return tf.concat([_as_colour(resampled[:, :-1] + padding), 255 * resampled[:, -1:]], axis=1)
 
 
-def _padded(pixels: tf.Tensor, squares: tf.Tensor, size: int) -> tf.Tensor:
-    """`_resample`, with the mean colour of the frame's edge outside it."""
-    padding = tf.reduce_mean(edge_pixels(pixels), axis=1)[:, None, None]
-    return _resample(pixels - padding, squares, size) + padding
+def _edge_colour(pixels: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(edge_pixels(pixels), axis=2)[..., None, None]
 
 
 def _as_colour(pixels: tf.Tensor) -> tf.Tensor:
-    return tf.broadcast_to(pixels, tf.concat([tf.shape(pixels)[:3], [3]], axis=0))
+    return tf.tile(pixels, (1, 3 // tf.shape(pixels)[1], 1, 1))
+
+
+def _planes(images: tf.Tensor) -> tf.Tensor:
+    """float32 `(batch, channels, height, width)`. TensorFlow is slow along a last axis as short as the channels'."""
+    return tf.cast(tf.transpose(images, (0, 3, 1, 2)), tf.float32)
 
 
 def _region(images: tf.Tensor, region: tuple[float, ...]) -> tf.Tensor:
@@ -113,19 +120,19 @@ def _region(images: tf.Tensor, region: tuple[float, ...]) -> tf.Tensor:
         end = tf.maximum(tf.round(sides * region[2:]), start + 1)
         left, top, right, bottom = tf.unstack(tf.cast(tf.concat([start, end], axis=0), tf.int32), num=4)
         images = images[:, top:bottom, left:right]
-    return tf.cast(images, tf.float32)
+    return images
 
 
-def _shrunk(pixels: tf.Tensor, shorter_side: int) -> tf.Tensor:
-    sides = tf.shape(pixels)[1:3]
+def _shrunk(images: tf.Tensor, shorter_side: int) -> tf.Tensor:
+    sides = tf.shape(images)[1:3]
     factor = shorter_side / tf.reduce_min(sides)
     new_sides = tf.cast(tf.round(tf.cast(sides, tf.float64) * factor), tf.int32)
-    return tf.cond(factor < 1, lambda: tf.image.resize(pixels, new_sides, "area"), lambda: pixels)
+    return tf.cond(factor < 1, lambda: _planes(tf.image.resize(images, new_sides, "area")), lambda: _planes(images))
 
 
 def _frame(pixels: tf.Tensor) -> tf.Tensor:
     """The centre's row and column and the side of the square that holds the whole frame."""
-    sides = tf.cast(tf.shape(pixels)[1:3], tf.float32)
+    sides = tf.cast(tf.shape(pixels)[2:], tf.float32)
     return tf.concat([sides / 2, [tf.reduce_max(sides)]], axis=0)[None]
 
 
@@ -141,9 +148,8 @@ def _resample(pixels: tf.Tensor, squares: tf.Tensor, size: int) -> tf.Tensor:
     def weights(axis: int) -> tf.Tensor:
         offsets = tf.range(size, dtype=tf.float32)[:, None] + (1 - size) / 2
         centres = squares[:, axis, None, None] + offsets * step
-        starts = tf.range(tf.shape(pixels)[axis + 1], dtype=tf.float32)
+        starts = tf.range(tf.shape(pixels)[axis + 2], dtype=tf.float32)
         overlap = tf.minimum(centres + reach, starts + 1) - tf.maximum(centres - reach, starts)
         return (tf.nn.relu(overlap) / (2 * reach))[:, None]
 
-    planes = tf.transpose(pixels, (0, 3, 1, 2))
-    return tf.transpose(tf.matmul(weights(0) @ planes, weights(1), transpose_b=True), (0, 2, 3, 1))
+    return tf.matmul(weights(0) @ pixels, weights(1), transpose_b=True)

@@ -45,5 +45,9 @@ def embedded(figure: Figure, path: Path) -> str:
     with warnings.catch_warnings():
         # Matplotlib's font lacks some scripts; the page lists the classes as text.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(path, dpi=100)
+        # Left to `savefig`, the layout would cost a second drawing of everything.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(path, dpi=100, pil_kwargs={"compress_level": 3})
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()

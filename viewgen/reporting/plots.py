@@ -91,10 +91,11 @@ def mistakes(answers: Answers) -> Figure | None:
     for axes, place in zip(grid, places, strict=True):
         row = answers.rows[place]
         _show(axes, np.hstack(answers.views.pixels[row]))
+        axes.set_axis_off()
         angles = ", ".join(f"{angle:.0f}°" for angle in answers.views.viewpoints[row] if not np.isnan(angle))
         truth = _short(answers.views.labels[row]) + (f" at {angles}" if angles else "")
         title = f"{truth}\ntaken for {_short(answers.labels[place])} ({answers.probabilities[place]:.0%})"
-        axes.set_title(title, size=9, parse_math=False)
+        axes.set_title(title, size=9, y=1, parse_math=False)
     return figure
 
 

@@ -1,0 +1,42 @@
+"""What each of CNN²'s layers and the second eye add to preset `best`, after one epoch on split `cnn2-narrow`.
+
+python benchmarks/best_ablation.py SMALLNORB [SEED...]
+"""
+
+import dataclasses
+import sys
+
+import numpy as np
+
+from viewgen.data import SplitRule, read
+from viewgen.data.splits import NO_ROWS
+from viewgen.data.training_data import load_for_training
+from viewgen.inference import answer
+from viewgen.recipes import cnn2
+from viewgen.training import Stages
+
+TEST_VIEWS = 2000
+VARIANTS = {
+    "as it is": {},
+    "without concentric pooling": {"scales": (1,)},
+    "the right eye in place of the parallax": {"second_eye": "concatenate"},
+    "one eye a pathway, with nothing of the other": {"second_eye": "none"},
+}
+
+
+def main(smallnorb, *seeds):
+    best = dataclasses.replace(cnn2.PRESETS["best"], epochs=1)
+    data = load_for_training(read(smallnorb), SplitRule("cnn2-narrow"), best.preparation, 2)
+    data = dataclasses.replace(data, split=dataclasses.replace(data.split, validation=NO_ROWS))
+    rows = np.random.default_rng(0).permutation(data.split.test)[:TEST_VIEWS]
+    for seed in map(int, seeds or [0]):
+        for name, arguments in VARIANTS.items():
+            model = cnn2.fit(dataclasses.replace(best, arguments=arguments, seed=seed), data, Stages()).model
+            # Averaging with the mirrored pair brings in the right eye, even where a pathway has only its own.
+            models = model, model.get_layer("best_cnn2")
+            both, left = (answer(each, data.classes, data.views, rows).accuracy for each in models)
+            print(f"seed {seed}, {name}: {both:.1%}; the left pathway alone {left:.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
