@@ -75,10 +75,15 @@ def literal_training(model):
         if model == "cnn2":
             network, loss = literal.literal_cnn2(), "sparse_categorical_crossentropy"
             eyes = np.load(f"pairs{scale}.npz").values()
-            inputs, targets = [keras.ops.image.resize(eye / 255, (48, 48)) for eye in eyes], np.arange(count) % 5
+            inputs, targets = (
+                [keras.ops.image.resize(eye / np.float32(255), (48, 48)) for eye in eyes],
+                np.arange(count) % 5,
+            )
         else:
             network, loss = literal.literal_pnn(), "mse"
-            targets = keras.ops.image.resize(np.load(f"images{scale}.npz")["image"][..., [0, 1, 2, 0]] / 255, (64, 64))
+            targets = keras.ops.image.resize(
+                np.load(f"images{scale}.npz")["image"][..., [0, 1, 2, 0]] / np.float32(255), (64, 64)
+            )
             inputs = {"image": targets, "viewpoint": np.arange(count, dtype=np.float32)[:, None]}
         network.compile(keras.optimizers.Adam(1e-4), loss)
         network.fit(inputs, targets, epochs=EPOCHS, validation_split=0.2, validation_freq=EPOCHS, verbose=0)
@@ -139,7 +144,8 @@ def literal_turning():
     network = literal_pnn()
 
     def turn(image, viewpoint):
-        network({"image": keras.ops.image.resize(image[..., [0, 1, 2, 0]] / 255, (64, 64)), "viewpoint": viewpoint})
+        resized = keras.ops.image.resize(image[..., [0, 1, 2, 0]] / np.float32(255), (64, 64))
+        network({"image": resized, "viewpoint": keras.ops.convert_to_tensor(viewpoint)})
 
     return in_batches(turn, "images", TURNS, viewpoint=90)
 

@@ -69,7 +69,7 @@ def _load(name: str, size: int) -> keras.Model:
         with contextlib.redirect_stdout(io.StringIO()):
             return Backbone.from_preset(address, image_shape=(size, size, 3), dtype=keras.config.dtype_policy().name)
     except Exception as error:  # Each hub and each converter has exceptions of its own.
-        reason = " ".join(str(error).split())[:160]
+        reason = " ".join(str(error).split()).split(". ")[0][:200]
         remedy = "give a folder with" if is_folder else "check the name and the network, or --set backbone=FOLDER with"
         raise ViewgenError(
             f"The backbone {name} cannot be loaded ({reason}); {remedy} a model's config.json and weights."

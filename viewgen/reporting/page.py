@@ -49,5 +49,5 @@ def embedded(figure: Figure, path: Path) -> str:
         if layout := figure.get_layout_engine():
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(path, dpi=100, pil_kwargs={"compress_level": 3})
+        figure.savefig(path, dpi=plots.DPI, pil_kwargs={"compress_level": 3})
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()

@@ -7,11 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from PIL import Image, ImageOps
 
 from viewgen.evaluation import Answers, Reconstructions, Results, means_by_angle
 
 MOST_CLASSES = 20
 MISTAKES = 12
+MISTAKE_PIXELS = (260, 180)
+DPI = 100
 TRAINED_COLOUR = "#d9ead3"
 
 
@@ -87,15 +90,20 @@ def accuracy_by_angle(results: Results) -> Figure | None:
 def mistakes(answers: Answers) -> Figure | None:
     if not len(places := answers.confident_mistakes(MISTAKES)):
         return None
-    figure, grid = _figure(len(places), columns=min(len(places), 4), size=(2.6, 2))
-    for axes, place in zip(grid, places, strict=True):
-        row = answers.rows[place]
-        _show(axes, np.hstack(answers.views.pixels[row]))
-        axes.set_axis_off()
+    # Axes for each picture would take as long as all the other plots.
+    columns, (width, height) = min(len(places), 4), MISTAKE_PIXELS
+    rows = -(-len(places) // columns)
+    figure = Figure((columns * width / DPI, rows * height / DPI), dpi=DPI)
+    for number, place in enumerate(places):
+        row, (down, across) = answers.rows[place], divmod(number, columns)
+        image = Image.fromarray(np.hstack(answers.views.pixels[row])[..., :3].squeeze()).convert("RGB")
+        image = ImageOps.expand(ImageOps.contain(image, (width - 20, height - 56)), 1)
+        middle, bottom = (across + 0.5) * width, (rows - 1 - down) * height + 8
+        figure.figimage(image, middle - image.width / 2, bottom)
         angles = ", ".join(f"{angle:.0f}°" for angle in answers.views.viewpoints[row] if not np.isnan(angle))
         truth = _short(answers.views.labels[row]) + (f" at {angles}" if angles else "")
         title = f"{truth}\ntaken for {_short(answers.labels[place])} ({answers.probabilities[place]:.0%})"
-        axes.set_title(title, size=9, y=1, parse_math=False)
+        figure.text(middle, bottom + image.height + 8, title, transform=None, ha="center", size=9, parse_math=False)
     return figure
 
 
@@ -104,8 +112,8 @@ def turned(reconstructions: Reconstructions | None) -> Figure | None:
         return None
     figure, grid = _figure(3, columns=1, size=(1 + 1.1 * reconstructions.samples.shape[1], 1.2))
     for axes, name, images in zip(grid, ("input", "turned", "true"), reconstructions.samples, strict=True):
-        _show(axes, np.hstack(images))
-        axes.set_ylabel(name)
+        axes.imshow(np.hstack(images)[..., :3])
+        axes.set(xticks=[], yticks=[], ylabel=name)
     return figure
 
 
@@ -121,13 +129,8 @@ def error_by_turn(reconstructions: Reconstructions | None) -> Figure | None:
 
 def _figure(panels: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     rows = -(-panels // columns)
-    figure = Figure((columns * size[0], rows * size[1]), layout="constrained")
+    figure = Figure((columns * size[0], rows * size[1]), dpi=DPI, layout="tight")
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
-
-
-def _show(axes: Axes, image: np.ndarray) -> None:
-    axes.imshow(image[..., :3] if image.shape[-1] > 1 else image[..., 0], cmap="gray", vmin=0, vmax=255)
-    axes.set(xticks=[], yticks=[])
 
 
 def _short(label: str, width: int = 22) -> str:
