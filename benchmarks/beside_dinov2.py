@@ -71,8 +71,9 @@ def main() -> None:
             truths = source.labels[rows]
             ours = np.mean([prediction.labels[0] for prediction in using.predict(run, source[rows])] == truths)
             known, queries = embedded("views", views, train), embedded(name, source, rows)
-            theirs, method = dinov2.best_accuracy(known, views.labels[train], queries, truths)
-            print(f"{folder}, {len(rows):,} {name}: {ours:.1%}; DINOv2-small {theirs:.1%} ({method})", flush=True)
+            scores = dinov2.accuracies(known, views.labels[train], queries, truths)
+            theirs = ", ".join(f"{method} {accuracy:.1%}" for method, accuracy in scores.items())
+            print(f"{folder}, {len(rows):,} {name}: {ours:.1%}; DINOv2-small: {theirs}", flush=True)
 
 
 if __name__ == "__main__":
