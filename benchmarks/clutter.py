@@ -1,14 +1,9 @@
 """Test views in scenes that training never saw: each object is pasted, shifted and rescaled, on a photograph.
 
-    python benchmarks/clutter.py DATA OUT      # writes such a copy of every view, and OUT/views.csv
-
 The code shares nothing with the scenes that viewgen trains on. The photographs are those that come with scikit-image.
 """
 
-import csv
 import dataclasses
-import sys
-from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -16,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from viewgen.data import Views, read
+from viewgen.data import Views
 from viewgen.data.images import ImageFiles
 
 PHOTOGRAPHS = ["astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png", "grass.png"]
@@ -26,10 +21,10 @@ SIDE = 160
 SCALES = (0.5, 0.9)
 
 
-def in_scenes(views: Views, photographs: Sequence[Path] = (), hidden: float = 0.0, seed: int = 0) -> Views:
+def in_scenes(views: Views, hidden: float = 0.0, seed: int = 0) -> Views:
     """The same rows, as scenes. A patch of another photograph covers the share `hidden` of each object's box."""
     random = np.random.default_rng(seed)
-    paths = photographs or [Path(str(resources.files("skimage.data") / name)) for name in PHOTOGRAPHS]
+    paths = [Path(str(resources.files("skimage.data") / name)) for name in PHOTOGRAPHS]
     photos = [Image.open(path).convert("RGB") for path in paths]
 
     def patch() -> Image.Image:
@@ -67,17 +62,3 @@ def silhouette(image: Image.Image) -> Image.Image:
     """For a photograph on black, as in COIL: what is not black, with its holes filled."""
     solid = ndimage.binary_fill_holes(ndimage.binary_opening(np.asarray(image.convert("L")) > 10))
     return Image.fromarray(255 * solid.astype(np.uint8))
-
-
-def write(views: Views, out: Path) -> None:
-    out.mkdir(parents=True)
-    with (out / "views.csv").open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["image", "label"])
-        for number, (image, label) in enumerate(zip(pictures(views.images), views.labels, strict=True)):
-            image.save(out / f"{number}.png")
-            writer.writerow([f"{number}.png", label])
-
-
-if __name__ == "__main__":
-    write(in_scenes(read(sys.argv[1])), Path(sys.argv[2]))

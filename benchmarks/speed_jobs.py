@@ -17,7 +17,7 @@ EPOCHS = 4
 BATCH_SIZE = 100
 TURNS = 12
 # Quick jobs are repeated for this long, and their best time counts.
-LEAST_SECONDS = 1.5
+LEAST_SECONDS = 1.0
 
 
 def scratch():
