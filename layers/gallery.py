@@ -29,6 +29,8 @@ class Gallery(keras.layers.Layer):
         signed: Whether each class's first direction points towards its views, and so explains nothing on the
             other side. Without, a class is as near as its opposite, and two classes become opposites in training.
         ridge: Directions that hold less than about this share of a class's embeddings count for little.
+        whitened: Whether embeddings first pass through a matrix, which shrinks the directions in which the views
+            of one object differ.
 
     Input shape:
         `(batch, features)`, of unit length.
@@ -38,12 +40,21 @@ class Gallery(keras.layers.Layer):
         `(batch,)`, which says whether that distance is within the threshold.
     """
 
-    def __init__(self, classes: int, rank: int = 8, signed: bool = False, ridge: float = RIDGE, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        classes: int,
+        rank: int = 8,
+        signed: bool = False,
+        ridge: float = RIDGE,
+        whitened: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
         self.classes = classes
         self.rank = rank
         self.signed = signed
         self.ridge = ridge
+        self.whitened = whitened
         self.input_spec = keras.InputSpec(ndim=2)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
@@ -55,6 +66,12 @@ class Gallery(keras.layers.Layer):
         self.views = fixed("views", self.classes)
         self.viewpoints = fixed("viewpoints", self.classes)
         self.threshold = fixed("threshold")
+        if self.whitened:
+            self.whitening = fixed("whitening", input_shape[-1], input_shape[-1])
+
+    def compared(self, embeddings: KerasTensor) -> KerasTensor:
+        """Embeddings as `directions` holds them and `distances` takes them."""
+        return ops.normalize(ops.matmul(embeddings, self.whitening)) if self.whitened else embeddings
 
     def distances(self, embeddings: KerasTensor) -> KerasTensor:
         """`(batch, classes)`, near 0 for a perfect match."""
@@ -71,7 +88,7 @@ class Gallery(keras.layers.Layer):
         return ops.power(ops.clip(self.viewpoints, 1, MOST_COUNTED_VIEWPOINTS), HANDICAP)
 
     def call(self, inputs: KerasTensor) -> dict[str, KerasTensor]:
-        distances = self.distances(inputs)
+        distances = self.distances(self.compared(inputs))
         nearest = ops.min(distances, axis=-1)
         probabilities = ops.softmax(-SHARPNESS * ops.log(distances))
         return {"probabilities": probabilities, "distance": nearest, "known": nearest <= self.threshold}
@@ -90,4 +107,5 @@ class Gallery(keras.layers.Layer):
             "rank": self.rank,
             "signed": self.signed,
             "ridge": self.ridge,
+            "whitened": self.whitened,
         }

@@ -8,22 +8,23 @@ A copy of this file, edited as you like, runs with the same options and gives th
 """
 
 import dataclasses
+import functools
 import math
 from typing import Annotated, Literal
 
 import keras
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from viewgen import cli, training
 from viewgen.configs import Seed
 from viewgen.data.augment import Jitter
 from viewgen.data.coverage import full_rows, known_viewpoints, labels_are_objects
-from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches
+from viewgen.data.pose_pipelines import class_batches, identity_batches, turning_batches, with_abstract
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.scenes import Clutter
 from viewgen.data.shapes import random_stretches
-from viewgen.data.training_data import TrainingData
+from viewgen.data.training_data import TrainingData, abstract_data
 from viewgen.enrolment import enrolled
 from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
@@ -50,9 +51,13 @@ class Config:
         backbone: `best` only: what `viewgen.models.pretrained` takes.
         freeze_early_layers: `best` only: whether the backbone's first stage stays as it is.
         clutter: `best` only: how training images become scenes.
+        abstract_objects: `best` only: how many objects of no kind are made and rendered, to train on beside
+            `enough_full_objects`. They keep the embedding useful for other kinds.
+        abstract_batch_size: `best` only: how many of their views join each batch.
         width: `fast` only: the encoder's first filters.
         embedding: Not for `paper`, nor are those below: the length of the embedding.
         ridge: The gallery's. A larger one keeps objects with many views from drawing the others' queries.
+        whiten: Whether the gallery discounts the ways in which the views of `enough_full_objects` vary.
         cosine_scale: The logit of a perfect match, in training; less among few identities.
         turning_weight: The weight of the turning loss beside the identity loss. With 0 there is no decoder.
         drawn_size: The side of the decoder's drawings. None means `size`.
@@ -81,9 +86,12 @@ class Config:
     backbone: str = backbones.DEFAULT_BACKBONE
     freeze_early_layers: bool = True
     clutter: Clutter = Clutter()
+    abstract_objects: NonNegativeInt = 800
+    abstract_batch_size: PositiveInt = 24
     width: PositiveInt = 32
     embedding: PositiveInt = 256
     ridge: PositiveFloat = 0.01
+    whiten: bool = False
     cosine_scale: PositiveFloat = 20.0
     turning_weight: NonNegativeFloat = 50.0
     drawn_size: Size | None = None
@@ -105,10 +113,11 @@ PRESETS = {
         size=128,
         drawn_size=64,
         batch_size=48,
-        steps=(800, 2400),
+        steps=(800, 2000),
         learning_rate=4e-3,
         embedding=512,
         ridge=0.06,
+        whiten=True,
     ),
     # The paper trained its first stage for about 10 million steps.
     "paper": Config(
@@ -146,7 +155,8 @@ def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> 
     # A stretched chair is another chair, but still a chair.
     shapes = shapes if labels_are_objects(views, rows) else 1
     angles = data.angles if config.turning_weight else 0
-    identities = len(classes) * shapes
+    abstract_objects = config.abstract_objects if config.network == "best" and not few_objects else 0
+    identities = len(classes) * shapes + abstract_objects * config.shapes
     # Among few identities, a large scale would satisfy the loss long before the views of each lie together.
     scale = min(config.cosine_scale, 3 * math.log(identities + 1))
     schedule = first_stage(config, rows)
@@ -166,26 +176,42 @@ def fit_gallery(config: Config, data: TrainingData, stages: training.Stages) -> 
             jit_compile=False,
         )
         stage = stages.begin("training", model, schedule)
-    batches = identity_batches(
+    batches_of = functools.partial(
+        identity_batches,
+        heads=pose.HEADS,
+        crop=config.crop,
+        map_side=map_side,
+        seed=config.seed,
+        first_step=stage.first_step,
+    )
+    batches = batches_of(
         views,
         data.targets,
         rows,
         classes,
         stretches=random_stretches(len(classes), shapes, config.stretch, config.seed),
-        heads=pose.HEADS,
+        batch_size=schedule.batch_size,
         angles=angles,
         targets_per_image=config.targets,
-        crop=config.crop,
-        batch_size=schedule.batch_size,
+        drawn_size=config.drawn_size,
         jitter=jitter,
         clutter=config.clutter if config.network == "best" else None,
-        map_side=map_side,
-        drawn_size=config.drawn_size,
-        seed=config.seed,
-        first_step=stage.first_step,
     )
+    if abstract_objects:
+        abstract = abstract_data(abstract_objects, data.preparation, config.seed)
+        abstract_batches = batches_of(
+            abstract.views,
+            abstract.targets,
+            abstract.split.train,
+            abstract.classes,
+            stretches=random_stretches(abstract_objects, config.shapes, config.stretch, config.seed),
+            batch_size=min(config.abstract_batch_size, len(abstract.views)),
+            clutter=Clutter(share=0),
+        )
+        batches = with_abstract(batches, abstract_batches, len(classes) * shapes)
     model.fit(batches, **stage.fit_options)
-    return enrolled(training.portable(network), [], views, data.split.train, config.ridge)[0]
+    gallery = {"ridge": config.ridge, "whitened": config.whiten and not few_objects}
+    return enrolled(training.portable(network), [], views, data.split.train, **gallery)[0]
 
 
 def fit_paper(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:

@@ -143,3 +143,19 @@ def test_two_enrolled_classes_are_told_apart_though_their_embeddings_are_opposit
     answers = answer(model, classes, views, rows)
     assert answers.accuracy == 1
     assert answers.probabilities.min() > 0.99
+
+
+def test_a_whitened_gallery_discounts_what_varies_within_classes_and_keeps_that_when_enrolling():
+    from viewgen.data import Views
+    from viewgen.enrolment import enrolled, gallery_of
+
+    image = keras.Input((1, 1, 3))
+    encoder = keras.Model(image, keras.ops.normalize(keras.layers.Flatten()(image) - 0.5), name="image_encoder")
+    # The views of a and b differ in red alone, and those of c in green.
+    colours = [[155, 200, 128], [100, 200, 128], [155, 128, 200], [100, 128, 200], [250, 0, 0], [250, 255, 0]]
+    views = Views.from_arrays(np.uint8(colours)[:, None, None], [*"aabbcc"])
+    first = enrolled(encoder, [], views, np.arange(4), whitened=True)
+    whitening, later = (gallery_of(m).whitening.numpy() for m, _ in (first, enrolled(*first, views, np.arange(4, 6))))
+    # Red holds all the variance, which is three times the mean: 1 / (1 + 3).
+    np.testing.assert_allclose(whitening @ whitening.T, np.diag([0.25, 1, 1]), atol=1e-4)
+    np.testing.assert_array_equal(later, whitening)

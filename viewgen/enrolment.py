@@ -1,6 +1,7 @@
 """Filling a PNN's gallery, which needs no training."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,7 +10,6 @@ from viewgen.data.pipelines import class_numbers
 from viewgen.data.views import Views, rows_by_value
 from viewgen.inference import outputs_by_batch
 from viewgen.layers import Gallery
-from viewgen.layers.gallery import RIDGE
 from viewgen.models.pose import embedder, finished
 
 # A view adds a viewpoint unless its class already spans this share of its embedding.
@@ -24,7 +24,7 @@ def gallery_of(model: keras.Model) -> Gallery | None:
 
 
 def enrolled(
-    model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray, ridge: float = RIDGE
+    model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray, **settings: Any
 ) -> tuple[keras.Model, list[str]]:
     """A model whose gallery also holds these prepared views, and its classes: the new ones come last.
 
@@ -33,12 +33,12 @@ def enrolled(
         classes: What its gallery holds.
         views: Prepared views.
         rows: Those to add.
-        ridge: That of a first gallery.
+        settings: `Gallery`'s, for a first gallery. Its whitening is fitted to these views, and then stays.
     """
     classes = list(dict.fromkeys([*classes, *np.unique(views.labels[rows]).tolist()]))
     embeddings = np.concatenate([batch["embedding"] for batch in outputs_by_batch(embedder(model), views, rows)])
     earlier = gallery_of(model)
-    settings = earlier.get_config() if earlier else {"signed": True, "ridge": ridge, "name": "gallery"}
+    settings = earlier.get_config() if earlier else {"signed": True, "name": "gallery"} | settings
     gallery = Gallery.from_config(settings | {"classes": len(classes)})
     gallery.build(embeddings.shape)
     names = ("directions", "views", "viewpoints")
@@ -47,6 +47,9 @@ def enrolled(
         for name, weight in zip(names, weights, strict=True):
             weight[: earlier.classes] = getattr(earlier, name).numpy()
     numbers = class_numbers(views.labels[rows], classes)
+    if gallery.whitened:
+        gallery.whitening.assign(earlier.whitening if earlier else _whitening(embeddings, numbers))
+        embeddings = gallery.compared(embeddings).numpy()
     for places in rows_by_value(numbers):
         number, azimuths = numbers[places[0]], views.azimuths[rows[places]]
         # A folder that is enrolled again, with more in it, brings no new viewpoints of what it held before.
@@ -65,6 +68,14 @@ def enrolled(
         getattr(gallery, name).assign(weight)
     gallery.threshold.assign(_threshold(gallery))
     return finished(model, gallery), classes
+
+
+def _whitening(embeddings: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """The inverse root of the classes' mean covariance, which is first shrunk half way to a sphere."""
+    classes = (embeddings[places] for places in rows_by_value(numbers))
+    deviations = np.concatenate([(each - each.mean(axis=0)) / np.sqrt(len(each)) for each in classes])
+    variances, axes = np.linalg.eigh(deviations.T @ deviations)
+    return axes / np.sqrt(1 + variances / max(variances.mean(), 1e-12))
 
 
 def _threshold(gallery: Gallery) -> float:

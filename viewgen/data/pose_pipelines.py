@@ -81,10 +81,10 @@ def identity_batches(
     *,
     stretches: np.ndarray,
     heads: int,
-    angles: int,
-    targets_per_image: int,
     crop: bool,
     batch_size: int,
+    angles: int = 0,
+    targets_per_image: int = 1,
     jitter: Jitter = NO_JITTER,
     clutter: Clutter | None = None,
     map_side: int = 0,
@@ -101,10 +101,10 @@ def identity_batches(
         classes: The labels of `rows`.
         stretches: `(classes, shapes, 3)` factors. Each shape of each class is an identity, with its own colours.
         heads: How many times to repeat each identity.
-        angles: How many angles a viewpoint has. With 0, there are no `viewpoints` and no `turned`.
-        targets_per_image: How many views to draw from each encoded image.
         crop: Whether the views are cropped to their objects, and so must be again after a warp.
         batch_size: The number of images.
+        angles: How many angles a viewpoint has. With 0, there are no `viewpoints` and no `turned`.
+        targets_per_image: How many views to draw from each encoded image.
         jitter: Applies to the images, and not to the targets.
         clutter: For views that were prepared with `keep_background`: how they become scenes.
         map_side: With `clutter`, the side of `object`: how much of each cell of the image shows the object.
@@ -184,3 +184,26 @@ def identity_batches(
         return inputs, outputs
 
     return from_steps(draw, finish, first_step)
+
+
+def with_abstract(own: tf.data.Dataset, abstract: tf.data.Dataset, own_identities: int) -> tf.data.Dataset:
+    """Joins two `identity_batches` batch by batch, and adds sample weights.
+
+    The `abstract` objects' identities come after the others. They have no viewpoints, and their drawings do not count.
+    """
+
+    def joined(ours: tuple[Batch, Batch], theirs: tuple[Batch, Batch]) -> tuple[Batch, Batch, Batch]:
+        added = theirs[0] | theirs[1] | {"identity": theirs[1]["identity"] + own_identities}
+        count = tf.shape(added["image"])[0]
+
+        def extended(name: str, tensor: tf.Tensor) -> tf.Tensor:
+            return tf.concat([tensor, added[name] if name in added else tf.zeros((count, *tensor.shape[1:]))], axis=0)
+
+        inputs, outputs = ({name: extended(name, tensor) for name, tensor in part.items()} for part in ours)
+        is_own = extended("weight", tf.ones(tf.shape(ours[0]["image"])[:1]))
+        every = tf.ones_like(is_own)
+        # Each has the rank of its loss.
+        weights = {"identity": every[:, None], "object": every[:, None, None], "turned": is_own[:, None, None, None]}
+        return inputs, outputs, {name: weights[name] for name in outputs}
+
+    return tf.data.Dataset.zip(own, abstract).map(tf.autograph.experimental.do_not_convert(joined))

@@ -9,8 +9,9 @@ import numpy as np
 from viewgen.data import checks
 from viewgen.data.images import ImageFiles
 from viewgen.data.loading import prepare_targets, prepare_views
-from viewgen.data.prepare import Preparation
+from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.readers import read
+from viewgen.data.render import require_ray_caster
 from viewgen.data.split_rule import SplitRule
 from viewgen.data.splits import Split, split_views
 from viewgen.data.stereo import pair_neighbours
@@ -104,6 +105,19 @@ def assemble(views: Views, prepared: Views, split: Split, preparation: Preparati
     with_mask = preparation.channels == 4
     targets = prepare_targets(views.first_eyes(1), prepared, preparation) if with_mask else prepared.pixels
     return TrainingData(prepared, split, preparation, targets)
+
+
+def abstract_data(objects: int, preparation: Preparation, seed: int) -> TrainingData:
+    """Renders of objects of no kind, all for training, prepared as a PNN's views are."""
+    require_ray_caster("use another machine, or --set abstract_objects=0")
+    from viewgen.data.render.abstract import abstract_views
+
+    views, preparation = (
+        abstract_views(objects, preparation.size, seed),
+        dataclasses.replace(preparation, region=WHOLE_FRAME),
+    )
+    prepared = prepare_views(views, preparation, with_masks=True)
+    return TrainingData(prepared, Split.all_training(views), preparation, prepared.pixels)
 
 
 def _is_grey(image: np.ndarray) -> bool:

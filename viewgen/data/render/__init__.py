@@ -24,9 +24,13 @@ def render(meshes: Path, out: Path, rig: Rig, up: str | None = None, label_from:
     Raises:
         ViewgenError: Names each mesh that cannot be rendered, once all the others are in `views.csv`.
     """
-    if not importlib.util.find_spec("embreex"):
-        raise ViewgenError("Rendering needs embreex, which has no wheel for Linux on Arm; render on another machine.")
+    require_ray_caster("render on another machine")
     # Importing `rigs` runs this module too, and must not load the libraries that render.
     from viewgen.data.render.collection import render_collection
 
     return render_collection(Path(meshes), Path(out), rig, up, label_from)
+
+
+def require_ray_caster(remedy: str) -> None:
+    if not importlib.util.find_spec("embreex"):
+        raise ViewgenError(f"Rendering needs embreex, which has no wheel for Linux on Arm; {remedy}.")

@@ -30,7 +30,7 @@ def load_mesh(path: Path, up: str) -> tuple[list[Part], dict[str, str | None]]:
     digests = {path.name: file_digest(path)}
     try:
         parts, companions = _read(path)
-        return _normalize([_without_loose_vertices(part) for part in parts], up), digests | companions
+        return normalized([_without_loose_vertices(part) for part in parts], up), digests | companions
     # trimesh answers damage with whatever exception its parser happens to meet.
     except Exception as error:
         reason = " ".join(str(error).split()) or type(error).__name__
@@ -55,7 +55,7 @@ def _without_loose_vertices(part: Part) -> Part:
     return replace(part, vertices=part.vertices[is_used], faces=(is_used.cumsum() - 1)[part.faces])
 
 
-def _normalize(parts: list[Part], up: str) -> list[Part]:
+def normalized(parts: list[Part], up: str) -> list[Part]:
     if not all(np.isfinite(part.vertices).all() for part in parts):
         raise ValueError("some vertices are not finite numbers")
     triangles = (part.vertices[part.faces.T] for part in parts)
