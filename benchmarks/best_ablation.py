@@ -20,7 +20,7 @@ VARIANTS = {
     "as it is": {},
     "without concentric pooling": {"scales": (1,)},
     "the right eye in place of the parallax": {"second_eye": "concatenate"},
-    "one eye a pathway, with nothing of the other": {"second_eye": "none"},
+    "the left eye alone": {"second_eye": "none"},
 }
 
 
@@ -32,10 +32,10 @@ def main(smallnorb, *seeds):
     for seed in map(int, seeds or [0]):
         for name, arguments in VARIANTS.items():
             model = cnn2.fit(dataclasses.replace(best, arguments=arguments, seed=seed), data, Stages()).model
-            # Averaging with the mirrored pair brings in the right eye, even where a pathway has only its own.
+            # The variants change the pretrained network. The quick one always has both eyes and both layers.
             models = model, model.get_layer("best_cnn2")
-            both, left = (answer(each, data.classes, data.views, rows).accuracy for each in models)
-            print(f"seed {seed}, {name}: {both:.1%}; the left pathway alone {left:.1%}", flush=True)
+            both, alone = (answer(each, data.classes, data.views, rows).accuracy for each in models)
+            print(f"seed {seed}, {name}: {both:.1%}; the pretrained network alone {alone:.1%}", flush=True)
 
 
 if __name__ == "__main__":

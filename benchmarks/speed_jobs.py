@@ -16,7 +16,7 @@ import numpy as np
 EPOCHS = 4
 BATCH_SIZE = 100
 TURNS = 12
-# Quick jobs are repeated for this long, and their best time counts.
+# Quick jobs are repeated for this long, and their median time counts.
 LEAST_SECONDS = 1.0
 
 
@@ -204,13 +204,13 @@ def plain_report():
     return work
 
 
-def best_seconds(work, scale):
+def usual_seconds(work, scale):
     seconds = []
     while sum(seconds) < LEAST_SECONDS:
         start = time.perf_counter()
         work(scale)
         seconds.append(time.perf_counter() - start)
-    return min(seconds)
+    return float(np.median(seconds))
 
 
 if __name__ == "__main__":
@@ -218,4 +218,4 @@ if __name__ == "__main__":
     work = globals()[name](*arguments)
     work(1)
     first = time.time() - launched
-    print(json.dumps([first, best_seconds(work, 1), best_seconds(work, 10)]))
+    print(json.dumps([first, usual_seconds(work, 1), usual_seconds(work, 10)]))

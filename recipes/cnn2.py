@@ -16,6 +16,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from viewgen import cli, models, training
 from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
+from viewgen.data.loading import prepare_views
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.training_data import TrainingData
@@ -32,19 +33,22 @@ class Config:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
         backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
+        with_fast: Whether preset `fast` is trained too, with this `jitter` on reduced images, and both networks
+            answer together.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
-        mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's.
-            It applies only to data that is `mirror_invariant`.
+        mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
+            (`with_fast`, only the quick network's). It applies only to data that is `mirror_invariant`.
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
     network: Literal["fast_cnn2", "best_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     backbone: str = DEFAULT_BACKBONE
+    with_fast: bool = False
     size: PositiveInt = 48
     colour: bool = True
     region: tuple[float, ...] = WHOLE_FRAME
@@ -70,11 +74,12 @@ PRESETS = {
     "fast": Config(),
     "best": Config(
         network="best_cnn2",
-        size=112,
+        with_fast=True,
+        size=144,
         batch_size=32,
-        usual_epochs=8,
-        steps=(500, 2000),
-        learning_rate=1.5e-3,
+        usual_epochs=6,
+        steps=(400, 1300),
+        learning_rate=8e-4,
         jitter=Jitter(rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
     ),
     "paper": Config(
@@ -103,8 +108,20 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
+    config = dataclasses.replace(config, mirror=config.mirror and data.views.mirror_invariant)
+    network = fit_network(config, data, stages, "training")
+    if not config.with_fast:
+        return Fitted(models.mirror_averaged(network) if config.mirror else network)
+    shared = ("epochs", "jitter", "mirror", "precision", "seed")
+    fast = dataclasses.replace(PRESETS["fast"], **{name: getattr(config, name) for name in shared})
+    reduced = Preparation(config.size // max(1, config.size // fast.size), data.preparation.channels)
+    views = prepare_views(data.views, reduced)
+    quick = fit_network(fast, dataclasses.replace(data, views=views), stages, "fast network")
+    return Fitted(models.in_agreement(network, models.mirror_averaged(quick) if config.mirror else quick))
+
+
+def fit_network(config: Config, data: TrainingData, stages: training.Stages, title: str) -> keras.Model:
     views, split, classes = data.views, data.split, data.classes
-    mirror = config.mirror and views.mirror_invariant
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
     )
@@ -118,21 +135,20 @@ def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
             metrics=["accuracy"],
             jit_compile=False,
         )
-        stage = stages.begin("training", model, schedule)
+        stage = stages.begin(title, model, schedule)
     batches = training_batches(
         views,
         split.train,
         classes,
         batch_size=schedule.batch_size,
         jitter=config.jitter,
-        mirror=mirror,
+        mirror=config.mirror,
         seed=config.seed,
         first_step=stage.first_step,
     )
     validation = ordered_batches(views, split.validation, classes) if len(split.validation) else None
     model.fit(batches, validation_data=validation, **stage.fit_options)
-    network = training.portable(network)
-    return Fitted(models.mirror_averaged(network) if mirror else network)
+    return training.portable(network)
 
 
 RECIPE = Recipe("cnn2", PRESETS, fit)

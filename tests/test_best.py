@@ -91,9 +91,19 @@ def test_the_backbone_sees_the_left_eye_tinted_by_the_second(second_eye):
     model = models.best_cnn2(keras.Model(image, image * 1), 2, (4, 4, 1), second_eye=second_eye)
     eyes = RANDOM.random((2, 1, 4, 4, 1), np.float32)
     left, right = ((eye - eye.mean()) / eye.std() for eye in eyes)
-    tint = {"parallax": right - left, "concatenate": right, "none": 0}[second_eye] / 2
+    tint = {"parallax": right - left, "concatenate": right, "none": 0}[second_eye]
     seen = keras.Model(model.input, model.get_layer("as_colour").output)(list(eyes))
-    np.testing.assert_allclose(seen, np.concatenate([left - tint, left, left + tint], axis=-1), atol=0.01)
+    np.testing.assert_allclose(seen, np.concatenate([left, left + tint / 2, left + tint], axis=-1), atol=0.01)
+
+
+def test_two_networks_in_agreement_multiply_their_probabilities_and_the_small_one_counts_half():
+    large, small = models.fast_cnn2(3, (24, 24, 1), width=4), models.fast_cnn2(3, (8, 8, 1), width=4)
+    for network in (large, small):
+        network.layers[-1].kernel.assign(RANDOM.normal(0, 10, network.layers[-1].kernel.shape))
+    eyes = RANDOM.random((2, 5, 24, 24, 1), np.float32)
+    product = np.array(large(list(eyes)) * small(list(eyes.reshape(2, 5, 8, 3, 8, 3, 1).mean(axis=(3, 5)))) ** 0.5)
+    together = models.in_agreement(large, small)(list(eyes))
+    np.testing.assert_allclose(together, product / product.sum(axis=1, keepdims=True), atol=1e-3)
 
 
 def test_cnn2_learns_and_its_run_needs_no_extra(backbone_folder, stereo_manifest, tmp_path):
@@ -124,7 +134,7 @@ def test_the_pnn_finds_an_object_in_clutter_and_its_saved_model_agrees(backbone_
 
 
 def test_test_views_reach_neither_the_scenes_nor_the_decoder(backbone_folder, toy_views):
-    config = tiny(pnn, backbone_folder, embedding=32, drawn_size=16, enough_full_objects=4)
+    config = tiny(pnn, backbone_folder, embedding=32, drawn_size=16, enough_full_objects=4, abstract_objects=6)
     blind = erased(toy_views, split_views(toy_views, FEW_VIEW).test)
     first, second = (fitted(pnn.RECIPE, config, views, FEW_VIEW).model for views in (toy_views, blind))
     assert pose.turning_angles(first) == 1

@@ -14,7 +14,7 @@ from viewgen.data.images import ImageFiles
 from viewgen.data.prepare import Preparation, prepare
 from viewgen.data.views import Views
 
-BATCH_BYTES = 2**20
+BATCH_BYTES = 2**22
 # Larger results go to a temporary file, which the system pages in and out.
 MEMORY_BYTES = 2**30
 

@@ -56,7 +56,7 @@ def prepare(images: tf.Tensor, preparation: Preparation, masks: tf.Tensor | None
     else:
         planes = _planes(images)
         padding = _edge_colour(planes)
-        planes = _as_colour(_resample(planes - padding, _frame(planes), preparation.size) + padding)
+        planes = _as_colour(_resample(_frame(planes), preparation.size, planes - padding)[0] + padding)
         if preparation.channels == 1:
             planes = 0.299 * planes[:, :1] + 0.587 * planes[:, 1:2] + 0.114 * planes[:, 2:]
     prepared = tf.transpose(tf.saturate_cast(planes + 0.5, tf.uint8), (0, 2, 3, 1))
@@ -92,12 +92,13 @@ def _isolated_object(images: tf.Tensor, preparation: Preparation, masks: tf.Tens
         # A scene, in which no object is found, gets no border.
         square = tf.where(tf.reduce_min(alpha, axis=(2, 3)) == 1, _frame(pixels), square)
         padding = _edge_colour(pixels)
-        difference = pixels - padding
+        colour, mask = _resample(square, size, pixels - padding, alpha)
+        colour += padding
     else:
-        # Resampling the darkness rather than the brightness leaves white outside the frame.
-        padding, difference = 255.0, (pixels - 255) * alpha
-    resampled = _resample(tf.concat([difference, alpha], axis=1), square, size)
-    return tf.concat([_as_colour(resampled[:, :-1] + padding), 255 * resampled[:, -1:]], axis=1)
+        # White is added after the resampling, on fewer pixels, and so also lies outside the frame.
+        colour, mask = _resample(square, size, pixels * alpha, alpha)
+        colour += 255 * (1 - mask)
+    return tf.concat([_as_colour(colour), 255 * mask], axis=1)
 
 
 def _edge_colour(pixels: tf.Tensor) -> tf.Tensor:
@@ -136,8 +137,8 @@ def _frame(pixels: tf.Tensor) -> tf.Tensor:
     return tf.concat([sides / 2, [tf.reduce_max(sides)]], axis=0)[None]
 
 
-def _resample(pixels: tf.Tensor, squares: tf.Tensor, size: int) -> tf.Tensor:
-    """Cut a square from each image, with zeros outside the frame.
+def _resample(squares: tf.Tensor, size: int, *batches: tf.Tensor) -> list[tf.Tensor]:
+    """Cut a square from each image of equally sized batches, with zeros outside the frame.
 
     A new pixel is the mean of the area it covers, or a linear interpolation where it covers less than one
     old pixel. `tf.image.crop_and_resize` would alias, and lose a chair's thin legs.
@@ -148,8 +149,9 @@ def _resample(pixels: tf.Tensor, squares: tf.Tensor, size: int) -> tf.Tensor:
     def weights(axis: int) -> tf.Tensor:
         offsets = tf.range(size, dtype=tf.float32)[:, None] + (1 - size) / 2
         centres = squares[:, axis, None, None] + offsets * step
-        starts = tf.range(tf.shape(pixels)[axis + 2], dtype=tf.float32)
+        starts = tf.range(tf.shape(batches[0])[axis + 2], dtype=tf.float32)
         overlap = tf.minimum(centres + reach, starts + 1) - tf.maximum(centres - reach, starts)
-        return (tf.nn.relu(overlap) / (2 * reach))[:, None]
+        return tf.nn.relu(overlap)[:, None]
 
-    return tf.matmul(weights(0) @ pixels, weights(1), transpose_b=True)
+    rows, columns, area = weights(0), weights(1), tf.square(2 * reach)[:, None]
+    return [tf.matmul(rows @ pixels, columns, transpose_b=True) / area for pixels in batches]

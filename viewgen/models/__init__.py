@@ -2,7 +2,7 @@
 
 from viewgen.models.backbones import pretrained
 from viewgen.models.pose import best_encoder, fast_encoder, fast_pnn, pnn, pnn_baseline, pnn_classifier
-from viewgen.models.stereo import best_cnn2, cnn2, fast_cnn2, mirror_averaged, vanilla_cnn
+from viewgen.models.stereo import best_cnn2, cnn2, fast_cnn2, in_agreement, mirror_averaged, vanilla_cnn
 
 __all__ = [
     "best_cnn2",
@@ -11,6 +11,7 @@ __all__ = [
     "fast_cnn2",
     "fast_encoder",
     "fast_pnn",
+    "in_agreement",
     "mirror_averaged",
     "pnn",
     "pnn_baseline",

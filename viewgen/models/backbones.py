@@ -20,7 +20,7 @@ IMAGENET_MEAN, IMAGENET_DEVIATION = 0.449, 0.226
 LAST_FROZEN_LEVEL, LAST_LEVEL = "P2", "P4"
 
 
-def pretrained(name: str = DEFAULT_BACKBONE, size: int = 112, *, freeze_early_layers: bool = False) -> keras.Model:
+def pretrained(name: str = DEFAULT_BACKBONE, size: int = 144, *, freeze_early_layers: bool = False) -> keras.Model:
     """A keras-hub backbone to fine-tune on images of this size. Call it in `viewgen.training.scope`.
 
     One with a feature pyramid is cut at a sixteenth of the image's side.

@@ -139,15 +139,13 @@ def fast_cnn2(
 def best_cnn2(
     backbone: keras.Model,
     classes: int = 5,
-    input_shape: Sequence[int] = (112, 112, 1),
+    input_shape: Sequence[int] = (144, 144, 1),
     *,
     second_eye: Literal["parallax", "concatenate", "none"] = "parallax",
     scales: Sequence[int] = (1, 3, 5),
     dropout: float = 0.0,
 ) -> keras.Model:
     """CNN²'s two layers round a pretrained network, which sees the left pathway with its parallax as colour.
-
-    The right pathway is the left one of the mirrored pair, which `mirror_averaged` adds.
 
     Args:
         backbone: Any Keras model that takes standardized RGB images.
@@ -161,9 +159,10 @@ def best_cnn2(
         raise ValueError(f"`second_eye` is 'parallax', 'concatenate' or 'none'. Received: {second_eye!r}")
     inputs, channels = _eyes(input_shape), input_shape[-1]
     pathway, _ = DualParallaxAugment(subtract=second_eye == "parallax")([Standardize()(eye) for eye in inputs])
-    # A pretrained network has filters for the edges between red and blue, which now lie where depth changes.
+    # Red is then the left eye, green the mean and blue the right eye. A pretrained network has filters for the
+    # edges between red and blue, which now lie where depth changes.
     own = np.broadcast_to(np.eye(channels), (channels, 3))
-    tint = np.tile((-0.5, 0, 0.5), (channels, 1)) / channels * (second_eye != "none")
+    tint = np.tile((0, 0.5, 1), (channels, 1)) / channels * (second_eye != "none")
     as_colour = layers.Conv2D(3, 1, use_bias=False, trainable=False, name="as_colour")
     x = as_colour(pathway)
     as_colour.set_weights([np.concatenate([own, tint])[None, None]])
@@ -177,6 +176,20 @@ def mirror_averaged(network: keras.Model) -> keras.Model:
     inputs = _eyes(network.inputs[0].shape[1:])
     mirrored = [keras.ops.flip(eye, axis=2) for eye in reversed(inputs)]
     return keras.Model(inputs, layers.Average()([network(inputs), network(mirrored)]), name="mirror_averaged")
+
+
+def in_agreement(large: keras.Model, small: keras.Model) -> keras.Model:
+    """`large`'s probabilities times the root of `small`'s, which gets the images reduced by a whole factor.
+
+    A pretrained network goes by details, and one that is trained from nothing on a few pixels by shape and depth.
+    On new objects they seldom make the same mistake. The root halves the second's say: far from the training
+    viewpoints it is the weaker.
+    """
+    inputs = _eyes(large.inputs[0].shape[1:])
+    reduce = layers.AveragePooling2D(large.inputs[0].shape[1] // small.inputs[0].shape[1])
+    # The floor keeps two networks that are each sure of another class from giving 0 / 0.
+    product = (large(inputs) + 1e-7) * keras.ops.sqrt(small([reduce(eye) for eye in inputs]) + 1e-7)
+    return keras.Model(inputs, product / keras.ops.sum(product, axis=-1, keepdims=True), name="in_agreement")
 
 
 def _eyes(shape: Sequence[int]) -> list[KerasTensor]:
