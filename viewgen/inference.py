@@ -1,5 +1,6 @@
 """Running a finished model on prepared views."""
 
+import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from viewgen.data.splits import angle_between
 from viewgen.data.training_data import TrainingData
 from viewgen.data.views import Views
 from viewgen.evaluation import Answers, Reconstructions, Results
-from viewgen.models.pose import turning_angles
+from viewgen.models.pose import drawn, image_encoder, turning_angles
 
 BATCH_SIZE = 128
 # Enough for the mean error to two digits.
@@ -60,15 +61,22 @@ def score(model: keras.Model, classes: Sequence[str], data: TrainingData) -> Res
 
 
 def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray) -> Iterator[np.ndarray]:
-    """Each prepared image drawn from its viewpoint: float `(size, size, 4)` in [0, 1]."""
+    """Each prepared image drawn from its viewpoint, or a single one from all: float `(size, size, 4)` in [0, 1]."""
 
     def function() -> Callable:
+        # The graph is kept as long as `model` lives, so it must not keep `model` alive.
         network = keras.Model(model.input, model.output["turned"])
-        return lambda image, angles: network({"image": as_input(image), "viewpoint": tf.identity(angles)})
 
-    run = _compiled(model, function, len(images))
+        def turn(image: tf.Tensor, angles: tf.Tensor) -> tf.Tensor:
+            embedding = image_encoder(network)(as_input(image))
+            repeated = tf.broadcast_to(embedding, (tf.shape(angles)[0], embedding.shape[1]))
+            return drawn(network, repeated, tf.identity(angles))
+
+        return turn
+
+    run = _compiled(model, function, len(viewpoints))
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
-    for batch in zip(_in_batches(images), _in_batches(angles), strict=True):
+    for batch in zip(itertools.cycle(_in_batches(images)), _in_batches(angles)):
         yield from run(*batch).numpy()
 
 

@@ -138,8 +138,7 @@ def turn(run: Run, views: Views, azimuths: Sequence[float], elevation: float | N
     if angles == 1 and elevation is not None and (usual is None or abs(elevation - usual) > 0.5):
         raise ViewgenError(f"This run saw only one elevation, so it cannot draw {elevation:g}°; omit --elevation.")
     viewpoints = np.array([(azimuth, (usual or 0) if elevation is None else elevation) for azimuth in azimuths])
-    images = _prepared(run, views).pixels[:, 0].repeat(len(viewpoints), axis=0)
-    frames = turned_images(run.model, images, viewpoints)
+    frames = turned_images(run.model, _prepared(run, views).pixels[:, 0], viewpoints)
     return [Image.fromarray(np.round(255 * frame[..., :3]).astype(np.uint8)) for frame in frames]
 
 

@@ -182,9 +182,13 @@ def finished(network: keras.Model, decide: Callable[[KerasTensor], dict[str, Ker
     outputs = {"embedding": embedding, **decide(embedding)}
     if angles := turning_angles(network):
         inputs["viewpoint"] = keras.Input((angles,), name="viewpoint")
-        turned = network.get_layer("decoder")(_fused(network, embedding, inputs["viewpoint"]))
-        outputs["turned"] = ops.clip(turned, 0.0, 1.0)
+        outputs["turned"] = drawn(network, embedding, inputs["viewpoint"])
     return keras.Model(inputs, outputs, name="pnn")
+
+
+def drawn(network: keras.Model, embedding: KerasTensor, viewpoint: KerasTensor) -> KerasTensor:
+    """The object of each embedding, from its viewpoint."""
+    return ops.clip(network.get_layer("decoder")(_fused(network, embedding, viewpoint)), 0.0, 1.0)
 
 
 def _embedded(halves: Sequence[KerasTensor], embedding: int) -> KerasTensor:
