@@ -99,7 +99,7 @@ def mistakes(answers: Answers) -> Figure | None:
         image = Image.fromarray(np.hstack(answers.views.pixels[row])[..., :3].squeeze()).convert("RGB")
         image = ImageOps.expand(ImageOps.contain(image, (width - 20, height - 56)), 1)
         middle, bottom = (across + 0.5) * width, (rows - 1 - down) * height + 8
-        figure.figimage(image, middle - image.width / 2, bottom)
+        figure.figimage(np.asarray(image), round(middle - image.width / 2), bottom)
         angles = ", ".join(f"{angle:.0f}°" for angle in answers.views.viewpoints[row] if not np.isnan(angle))
         truth = _short(answers.views.labels[row]) + (f" at {angles}" if angles else "")
         title = f"{truth}\ntaken for {_short(answers.labels[place])} ({answers.probabilities[place]:.0%})"

@@ -60,8 +60,8 @@ def abstract_views(objects: int, size: int, seed: int) -> Views:
             ancestor = [_random_piece(random, place) for place in range(random.integers(5, 11))]
             symmetric = random.random() < SYMMETRIC_SHARE
         scene = Scene(_assembled([_mutated(piece, random, place) for place, piece in enumerate(ancestor)], symmetric))
-        for view, angles in enumerate(zip(azimuths[number], elevations[number], strict=True)):
-            pictures[number, view] = scene.photograph(Camera(rig, *angles, offset=0))
+        for view, (azimuth, elevation) in enumerate(zip(azimuths[number], elevations[number], strict=True)):
+            pictures[number, view] = np.array(scene.photograph(Camera(rig, azimuth, elevation, offset=0)))
     images, masks = pictures.reshape(-1, 2, size, size).swapaxes(0, 1)
     labels = np.arange(objects).repeat(VIEWS)
     return Views.from_arrays(images, labels, azimuths=azimuths.ravel(), elevations=elevations.ravel(), masks=masks)
@@ -74,10 +74,10 @@ def _random_piece(random: Generator, number: int) -> Piece:
     thickness = width * random.choice((1, random.uniform(0.3, 1), 0.1))
     axes = np.eye(3)[random.permutation(3)] * random.choice((-1, 1), (3, 1))
     slant = random.normal(0, 0.4, 2) * (random.random(2) < 0.5) * (number > 0)
-    parent = random.integers(number) if number and random.random() < 0.5 else 0
+    parent = random.choice(number) if number and random.random() < 0.5 else 0
     place = np.clip(random.uniform(-0.2, 1.2), 0.05, 0.95)
     taper = random.choice((1, random.uniform(0.1, 1)))
-    return Piece(random.integers(len(SOLIDS)), parent, place, np.array([length, width, thickness]), taper, axes, slant)
+    return Piece(random.choice(len(SOLIDS)), parent, place, np.array([length, width, thickness]), taper, axes, slant)
 
 
 def _mutated(piece: Piece, random: Generator, number: int) -> Piece:
@@ -85,7 +85,7 @@ def _mutated(piece: Piece, random: Generator, number: int) -> Piece:
         return _random_piece(random, number)
     return dataclasses.replace(
         piece,
-        solid=piece.solid if random.random() < 0.7 else random.integers(len(SOLIDS)),
+        solid=piece.solid if random.random() < 0.7 else random.choice(len(SOLIDS)),
         place=np.clip(piece.place + random.normal(0, 0.08), 0, 1),
         radii=piece.radii * np.exp(random.normal(0, 0.18, 3)),
         taper=piece.taper * random.uniform(0.6, 1.1),
