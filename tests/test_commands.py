@@ -87,13 +87,6 @@ def test_enrolling_adds_a_stranger_and_changes_no_other_class(cli, pnn_run, tmp_
     np.testing.assert_array_equal(directions[0], directions[1][:-1])
 
 
-def test_reject_answers_unknown_beyond_the_threshold(cli, pnn_run, toy_folder, tmp_path):
-    Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8)).save(tmp_path / "noise.png")
-    known = read(toy_folder).names[1]
-    rows = json.loads(cli("predict", pnn_run, tmp_path / "noise.png", known, "--reject", "--json"))
-    assert [(row["label"], row["known"]) for row in rows] == [("unknown", False), ("airplane_0", True)]
-
-
 def test_turn_draws_a_strip_or_an_animation_and_a_full_turn_changes_nothing(cli, pnn_run, toy_folder, tmp_path):
     for name in ("strip.png", "spin.gif"):
         cli("turn", pnn_run, read(toy_folder).names[0], "--azimuth", -90, 0, 270, "--out", tmp_path / name)

@@ -54,8 +54,10 @@ def cut_out(colour, mode="RGBA"):
     ],
 )
 def test_formats_agree(tmp_path, name, mode, min_side):
-    (photo().quantize() if mode == "P" else photo().convert(mode)).save(tmp_path / name)
-    expected = photo().reduce(96 // min_side)
+    # What a palette loses depends on Pillow's version, and is not the reader's doing.
+    source = photo().quantize() if mode == "P" else photo()
+    source.convert(mode).save(tmp_path / name)
+    expected = source.convert("RGB").reduce(96 // min_side)
     assert difference(read_image(tmp_path / name, min_side), expected) < 4
 
 

@@ -103,6 +103,7 @@ def test_the_rigs_are_the_papers():
         "chairs": 31,
         "airplanes": 31 * 7,
         "modelnet2d": 72 * 9,
+        "sphere": 12 * 20,
     }
     splits = {azimuth: RIGS["modelnet2d"].split(azimuth) for azimuth in range(0, 360, 5)}
     assert [azimuth for azimuth in splits if splits[azimuth] == "train"] == list(range(50, 126, 5))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 from viewgen import using
 from viewgen.data import read
@@ -58,6 +59,14 @@ def test_the_pnn_enrols_chairs_that_it_never_saw_from_three_views(cli, chairs, t
     said = cli("enroll", SHIPPED / "pnn-chairs", "--data", chairs, *few, "--out", tmp_path / "more")
     assert "815 classes, 6 of them new" in said
     assert json.loads((tmp_path / "more" / "metrics.json").read_text())["accuracy"] > 0.85
+
+
+def test_reject_answers_unknown_beyond_the_threshold(cli, chairs, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8)).save(tmp_path / "noise.png")
+    cli("enroll", SHIPPED / "pnn-chairs", "--data", chairs, "--out", tmp_path / "more")
+    views = read(chairs)
+    rows = json.loads(cli("predict", tmp_path / "more", tmp_path / "noise.png", views.names[3], "--reject", "--json"))
+    assert [(row["label"], row["known"]) for row in rows] == [("unknown", False), (views.labels[3], True)]
 
 
 def test_the_pnn_turns_a_new_chair_towards_the_side_that_is_asked_for(chairs):

@@ -187,8 +187,10 @@ def in_agreement(large: keras.Model, small: keras.Model) -> keras.Model:
     """
     inputs = _eyes(large.inputs[0].shape[1:])
     reduce = layers.AveragePooling2D(large.inputs[0].shape[1] // small.inputs[0].shape[1])
+    # The wrapper's name lets two networks of one architecture share a model.
+    reduced = keras.Model(inputs, small([reduce(eye) for eye in inputs]), name="reduced")
     # The floor keeps two networks that are each sure of another class from giving 0 / 0.
-    product = (large(inputs) + 1e-7) * keras.ops.sqrt(small([reduce(eye) for eye in inputs]) + 1e-7)
+    product = (large(inputs) + 1e-7) * keras.ops.sqrt(reduced(inputs) + 1e-7)
     return keras.Model(inputs, product / keras.ops.sum(product, axis=-1, keepdims=True), name="in_agreement")
 
 
