@@ -47,10 +47,11 @@ def enrolled(
         for name, weight in zip(names, weights, strict=True):
             weight[: earlier.classes] = getattr(earlier, name).numpy()
     numbers = class_numbers(views.labels[rows], classes)
+    places_by_class = rows_by_value(numbers)
     if gallery.whitened:
-        gallery.whitening.assign(earlier.whitening if earlier else _whitening(embeddings, numbers))
+        gallery.whitening.assign(earlier.whitening if earlier else _whitening(embeddings, places_by_class))
         embeddings = gallery.compared(embeddings).numpy()
-    for places in rows_by_value(numbers):
+    for places in places_by_class:
         number, azimuths = numbers[places[0]], views.azimuths[rows[places]]
         # A folder that is enrolled again, with more in it, brings no new viewpoints of what it held before.
         span = directions[number] / (np.linalg.norm(directions[number], axis=1, keepdims=True) + 1e-6)
@@ -70,9 +71,9 @@ def enrolled(
     return finished(model, gallery), classes
 
 
-def _whitening(embeddings: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def _whitening(embeddings: np.ndarray, places_by_class: list[np.ndarray]) -> np.ndarray:
     """The inverse root of the classes' mean covariance, which is first shrunk half way to a sphere."""
-    classes = (embeddings[places] for places in rows_by_value(numbers))
+    classes = (embeddings[places] for places in places_by_class)
     deviations = np.concatenate([(each - each.mean(axis=0)) / np.sqrt(len(each)) for each in classes])
     variances, axes = np.linalg.eigh(deviations.T @ deviations)
     return axes / np.sqrt(1 + variances / max(variances.mean(), 1e-12))

@@ -200,7 +200,7 @@ def with_abstract(own: tf.data.Dataset, abstract: tf.data.Dataset, own_identitie
             return tf.concat([tensor, added[name] if name in added else tf.zeros((count, *tensor.shape[1:]))], axis=0)
 
         inputs, outputs = ({name: extended(name, tensor) for name, tensor in part.items()} for part in ours)
-        is_own = extended("weight", tf.ones(tf.shape(ours[0]["image"])[:1]))
+        is_own = tf.pad(tf.ones(tf.shape(ours[0]["image"])[:1]), [(0, count)])
         every = tf.ones_like(is_own)
         # Each has the rank of its loss.
         weights = {"identity": every[:, None], "object": every[:, None, None], "turned": is_own[:, None, None, None]}
