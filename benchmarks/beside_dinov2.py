@@ -3,12 +3,14 @@
     python benchmarks/beside_dinov2.py DATA RUN... [--scenes] [--test-data DATA] [--size PIXELS]
 
 Each run was trained on DATA, or has enrolled it, and its own split is used. Large splits are sampled. DINOv2 sees
-the left eye, cropped to the object where the run crops.
+the left eye, cropped to the object where the run crops. The two networks of CNN² `best` are also scored alone.
 """
 
 import argparse
+import dataclasses
 
 import dinov2
+import keras
 import numpy as np
 from clutter import in_scenes
 
@@ -36,6 +38,15 @@ def sampled_split(run: Run, views: Views, digest: str) -> tuple[np.ndarray, np.n
     # One order for all splits lets them share embeddings.
     order = np.random.default_rng(0).permutation(len(views))
     return order[np.isin(order, train)][:MOST_TRAINING_VIEWS], order[np.isin(order, split.test)][:MOST_TEST_VIEWS]
+
+
+def accuracies(run: Run, views: Views) -> str:
+    def accuracy(model: keras.Model) -> str:
+        predictions = using.predict(dataclasses.replace(run, model=model), views)
+        return f"{np.mean([prediction.labels[0] for prediction in predictions] == views.labels):.1%}"
+
+    parts = [layer for layer in run.model.layers if layer.name in ("best_cnn2", "by_shape")]
+    return ", ".join([accuracy(run.model), *(f"{part.name} alone {accuracy(part)}" for part in parts)])
 
 
 def main() -> None:
@@ -68,12 +79,11 @@ def main() -> None:
             scenes = in_scenes(source[test], hidden=hidden)
             tests[f"scenes, {hidden:.0%} hidden"] = scenes, np.arange(len(test))
         for name, (source, rows) in tests.items():
-            truths = source.labels[rows]
-            ours = np.mean([prediction.labels[0] for prediction in using.predict(run, source[rows])] == truths)
+            ours, truths = accuracies(run, source[rows]), source.labels[rows]
             known, queries = embedded("views", views, train), embedded(name, source, rows)
             scores = dinov2.accuracies(known, views.labels[train], queries, truths)
             theirs = ", ".join(f"{method} {accuracy:.1%}" for method, accuracy in scores.items())
-            print(f"{folder}, {len(rows):,} {name}: {ours:.1%}; DINOv2-small: {theirs}", flush=True)
+            print(f"{folder}, {len(rows):,} {name}: {ours}; DINOv2-small: {theirs}", flush=True)
 
 
 if __name__ == "__main__":

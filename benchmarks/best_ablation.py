@@ -1,4 +1,4 @@
-"""What each of CNN²'s layers and the second eye add to preset `best`, after one epoch on split `cnn2-narrow`.
+"""What CNN²'s layers and the second eye add to `best`'s pretrained network, after one epoch on `cnn2-narrow`.
 
 python benchmarks/best_ablation.py SMALLNORB [SEED...]
 """
@@ -31,11 +31,8 @@ def main(smallnorb, *seeds):
     rows = np.random.default_rng(0).permutation(data.split.test)[:TEST_VIEWS]
     for seed in map(int, seeds or [0]):
         for name, arguments in VARIANTS.items():
-            model = cnn2.fit(dataclasses.replace(best, arguments=arguments, seed=seed), data, Stages()).model
-            # The variants change the pretrained network. The quick one always has both eyes and both layers.
-            models = model, model.get_layer("best_cnn2")
-            both, alone = (answer(each, data.classes, data.views, rows).accuracy for each in models)
-            print(f"seed {seed}, {name}: {both:.1%}; the pretrained network alone {alone:.1%}", flush=True)
+            model = cnn2.fit_network(dataclasses.replace(best, arguments=arguments, seed=seed), data, Stages())
+            print(f"seed {seed}, {name}: {answer(model, data.classes, data.views, rows).accuracy:.1%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,13 +16,31 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from viewgen import cli, models, training
 from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
-from viewgen.data.loading import prepare_views
+from viewgen.data.clouds import Tumble, cloud_batches, depth_per_disparity
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.training_data import TrainingData
 from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
 from viewgen.models.backbones import DEFAULT_BACKBONE
+
+CALIBRATION_PAIRS = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """The second network, which sees only the cloud of points that the two eyes give. Its fields are as `Config`'s.
+
+    Attributes:
+        say: The power to which its probabilities are raised, before they multiply the first network's.
+    """
+
+    say: PositiveFloat = 0.8
+    batch_size: PositiveInt = 64
+    usual_epochs: PositiveInt = 24
+    steps: tuple[PositiveInt, PositiveInt] = (500, 3000)
+    learning_rate: PositiveFloat = 4e-3
+    tumble: Tumble = Tumble(azimuth=45, elevation=30, roll=5, zoom=0.1, stretch=0.1, shift=0.04, ripple=0.04)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,22 +51,22 @@ class Config:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
         backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
-        with_fast: Whether preset `fast` is trained too, with this `jitter` on reduced images, and both networks
-            answer together.
+        with_shape: Whether the network that `shape` describes is trained too, and both answer together.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
         mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
-            (`with_fast`, only the quick network's). It applies only to data that is `mirror_invariant`.
+            (`with_shape`, only the second network's). It applies only to data that is `mirror_invariant`.
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
     network: Literal["fast_cnn2", "best_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     backbone: str = DEFAULT_BACKBONE
-    with_fast: bool = False
+    with_shape: bool = False
+    shape: Shape = Shape()
     size: PositiveInt = 48
     colour: bool = True
     region: tuple[float, ...] = WHOLE_FRAME
@@ -74,7 +92,7 @@ PRESETS = {
     "fast": Config(),
     "best": Config(
         network="best_cnn2",
-        with_fast=True,
+        with_shape=True,
         size=144,
         batch_size=32,
         usual_epochs=6,
@@ -109,33 +127,21 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     config = dataclasses.replace(config, mirror=config.mirror and data.views.mirror_invariant)
-    network = fit_network(config, data, stages, "training")
-    if not config.with_fast:
-        return Fitted(models.mirror_averaged(network) if config.mirror else network)
-    shared = ("epochs", "jitter", "mirror", "precision", "seed")
-    fast = dataclasses.replace(PRESETS["fast"], **{name: getattr(config, name) for name in shared})
-    reduced = Preparation(config.size // max(1, config.size // fast.size), data.preparation.channels)
-    views = prepare_views(data.views, reduced)
-    quick = fit_network(fast, dataclasses.replace(data, views=views), stages, "fast network")
-    return Fitted(models.in_agreement(network, models.mirror_averaged(quick) if config.mirror else quick))
+    network = fit_network(config, data, stages)
+    if config.with_shape:
+        return Fitted(models.in_agreement(network, fit_shape(config, data, stages), config.shape.say))
+    return Fitted(models.mirror_averaged(network) if config.mirror else network)
 
 
-def fit_network(config: Config, data: TrainingData, stages: training.Stages, title: str) -> keras.Model:
+def fit_network(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
     views, split, classes = data.views, data.split, data.classes
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
     )
     with training.scope(config.seed, config.precision):
         network = build(config, len(classes), views.pixels.shape[2:])
-        rate = schedule.warm_cosine(config.learning_rate) if config.cosine_schedule else config.learning_rate
-        model = training.fittable(network)
-        model.compile(
-            optimizer=keras.optimizers.Adam(rate, weight_decay=config.weight_decay or None),
-            loss=keras.losses.CategoricalCrossentropy(label_smoothing=config.label_smoothing),
-            metrics=["accuracy"],
-            jit_compile=False,
-        )
-        stage = stages.begin(title, model, schedule)
+        model = compiled(network, config, schedule, config.learning_rate)
+        stage = stages.begin("training", model, schedule)
     batches = training_batches(
         views,
         split.train,
@@ -149,6 +155,44 @@ def fit_network(config: Config, data: TrainingData, stages: training.Stages, tit
     validation = ordered_batches(views, split.validation, classes) if len(split.validation) else None
     model.fit(batches, validation_data=validation, **stage.fit_options)
     return training.portable(network)
+
+
+def fit_shape(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+    views, rows, classes, shape = data.views, data.split.train, data.classes, config.shape
+    pairs, _ = next(iter(training_batches(views, rows, classes, batch_size=min(len(rows), CALIBRATION_PAIRS))))
+    to_cloud = models.point_cloud(pairs)
+    clouds = to_cloud.predict(ordered_batches(views, rows, classes, batch_size=64), verbose=0)
+    depth = depth_per_disparity(clouds)
+    clouds[..., 2] *= depth
+    schedule = training.Schedule.fitted(len(rows), shape.batch_size, config.epochs, shape.usual_epochs, shape.steps)
+    with training.scope(config.seed, config.precision):
+        network = models.cloud_cnn(len(classes), clouds.shape[1])
+        model = compiled(network, config, schedule, shape.learning_rate)
+        stage = stages.begin("shape", model, schedule)
+    batches = cloud_batches(
+        clouds,
+        views.without_pixels()[rows],
+        classes,
+        batch_size=schedule.batch_size,
+        tumble=shape.tumble,
+        mirror=config.mirror,
+        seed=config.seed,
+        first_step=stage.first_step,
+    )
+    model.fit(batches, **stage.fit_options)
+    return models.by_shape(to_cloud, training.portable(network), depth, config.mirror)
+
+
+def compiled(network: keras.Model, config: Config, schedule: training.Schedule, peak_rate: float) -> keras.Model:
+    rate = schedule.warm_cosine(peak_rate) if config.cosine_schedule else peak_rate
+    model = training.fittable(network)
+    model.compile(
+        optimizer=keras.optimizers.Adam(rate, weight_decay=config.weight_decay or None),
+        loss=keras.losses.CategoricalCrossentropy(label_smoothing=config.label_smoothing),
+        metrics=["accuracy"],
+        jit_compile=False,
+    )
+    return model
 
 
 RECIPE = Recipe("cnn2", PRESETS, fit)

@@ -63,6 +63,16 @@ def cnn2_run(stereo_manifest, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def shape_run(stereo_manifest, tmp_path_factory):
+    from viewgen.experiment import train
+    from viewgen.recipes import cnn2
+
+    out = tmp_path_factory.mktemp("runs") / "shape"
+    train(cnn2.RECIPE, stereo_manifest, out, tiny_cnn2(size=32, epochs=60, with_shape=True), SECTOR)
+    return out
+
+
+@pytest.fixture(scope="session")
 def pnn_run(toy_folder, tmp_path_factory):
     from viewgen.experiment import train
     from viewgen.recipes import pnn

@@ -32,7 +32,7 @@ def weights_after_five_steps(stereo, toys):
     usual = {"epochs": 5, "precision": "float32"}
     paper = {"network": "paper", "size": 16}
     jobs = {
-        "cnn2": (cnn2.RECIPE, tiny_cnn2(**usual), stereo, SECTOR),
+        "cnn2": (cnn2.RECIPE, tiny_cnn2(with_shape=True, **usual), stereo, SECTOR),
         "fast": (pnn.RECIPE, tiny_pnn(**usual), toys, FEW_VIEW),
         "paper": (pnn.RECIPE, tiny_pnn(**usual | paper), toys, FEW_VIEW),
     }

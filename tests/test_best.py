@@ -96,16 +96,6 @@ def test_the_backbone_sees_the_left_eye_tinted_by_the_second(second_eye):
     np.testing.assert_allclose(seen, np.concatenate([left, left + tint / 2, left + tint], axis=-1), atol=0.01)
 
 
-def test_two_networks_in_agreement_multiply_their_probabilities_and_the_small_one_counts_half():
-    large, small = models.fast_cnn2(3, (24, 24, 1), width=4), models.fast_cnn2(3, (8, 8, 1), width=4)
-    for network in (large, small):
-        network.layers[-1].kernel.assign(RANDOM.normal(0, 10, network.layers[-1].kernel.shape))
-    eyes = RANDOM.random((2, 5, 24, 24, 1), np.float32)
-    product = np.array(large(list(eyes)) * small(list(eyes.reshape(2, 5, 8, 3, 8, 3, 1).mean(axis=(3, 5)))) ** 0.5)
-    together = models.in_agreement(large, small)(list(eyes))
-    np.testing.assert_allclose(together, product / product.sum(axis=1, keepdims=True), atol=1e-3)
-
-
 def test_cnn2_learns_and_its_run_needs_no_extra(backbone_folder, stereo_manifest, tmp_path):
     run = train(cnn2.RECIPE, stereo_manifest, tmp_path / "run", tiny(cnn2, backbone_folder, epochs=40), SECTOR)
     assert run.metrics["accuracy"] > 0.9

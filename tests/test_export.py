@@ -70,7 +70,7 @@ def test_a_large_photo_gets_the_same_answer_in_any_form_and_from_the_saved_model
     assert labels == [served["label"][0].numpy().decode()] * 8 == [toy_views.labels[50]] * 8
 
 
-@pytest.mark.parametrize("name", ["cnn2_run", "pnn_run"])
+@pytest.mark.parametrize("name", ["cnn2_run", "shape_run", "pnn_run"])
 def test_onnx_and_litert_agree_with_keras_in_their_own_runtimes(name, cli, request, tmp_path):
     folder = request.getfixturevalue(name)
     run = open_run(folder)

@@ -10,7 +10,10 @@ from viewgen.layers import (
     DualParallaxAugment,
     Gallery,
     ObjectPooling,
+    PointCloud,
+    PointProjection,
     Standardize,
+    StereoDisparity,
     ViewpointEncoder,
 )
 
@@ -25,6 +28,9 @@ CONTRACT = [
     (ViewpointEncoder, {}, [(2,)]),
     (CosineClassifier, {"classes": 3, "scale": 2.0}, [(2, 4)]),
     (ObjectPooling, {"cells": 2}, [(3, 4, 5), (3, 4, 1)]),
+    (StereoDisparity, {}, [(10, 12, 3), (10, 12, 3)]),
+    (PointCloud, {"points": 5}, [(3, 4, 2)]),
+    (PointProjection, {"side": 3, "extent": 2.0}, [(None, 4)]),
     (Gallery, {"classes": 3, "rank": 2}, [(4,)]),
 ]
 

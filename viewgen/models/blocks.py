@@ -1,7 +1,11 @@
 """Building blocks that the architectures share."""
 
+from collections.abc import Sequence
+
 import keras
 from keras import KerasTensor
+
+from viewgen.layers import ConcentricMultiscalePooling
 
 
 @keras.saving.register_keras_serializable(package="viewgen")
@@ -43,3 +47,17 @@ def normalized_convolution(x: KerasTensor, filters: int, kernel: int = 3, stride
     # Keras' momentum of 0.99 lags too far behind in a run of a few hundred steps.
     x = FusedBatchNormalization(momentum=0.9, synchronized=True)(x)
     return keras.layers.ReLU()(x)
+
+
+def small_trunk(x: KerasTensor, width: int, scales: Sequence[int] = (1, 3)) -> KerasTensor:
+    """From an image of a few dozen pixels a side to `4 * width` features."""
+    x = normalized_convolution(x, width, kernel=4, strides=2)
+    x = normalized_convolution(x, 2 * width, strides=2)
+    x = normalized_convolution(x, 2 * width)
+    x = normalized_convolution(ConcentricMultiscalePooling(scales, strides=2)(x), 4 * width)
+    x = normalized_convolution(x, 4 * width, strides=2)
+    return keras.layers.GlobalAveragePooling2D()(x)
+
+
+def eye_inputs(shape: Sequence[int]) -> list[KerasTensor]:
+    return [keras.Input(tuple(shape), name=side) for side in ("left", "right")]

@@ -9,7 +9,7 @@ from keras import KerasTensor, layers
 
 from viewgen.layers import ConcentricMultiscalePooling, DualParallaxAugment, Standardize
 from viewgen.models.backbones import feature_map
-from viewgen.models.blocks import normalized_convolution
+from viewgen.models.blocks import eye_inputs, small_trunk
 
 HEAD = ((256, 3), (256, 1), (64, 1))
 
@@ -62,7 +62,7 @@ def cnn2(
         pooling = ConcentricMultiscalePooling(scales, stride, pool_padding, pool_mode)
         return convolution(pooling(x)) if pool_first else pooling(convolution(x))
 
-    inputs = _eyes(input_shape)
+    inputs = eye_inputs(input_shape)
     # Either the two pathways, or one tensor that holds the left pathway's channels and then the right's.
     pathways = list(inputs)
     blocks = zip(filters, kernels, strides, augmentations, strict=True)
@@ -101,7 +101,7 @@ def vanilla_cnn(
 
     The other arguments are `cnn2`'s.
     """
-    inputs = _eyes(input_shape)
+    inputs = eye_inputs(input_shape)
     x = layers.Concatenate()(inputs)
     for number, (width, kernel, stride) in enumerate(zip(filters, kernels, strides, strict=True), start=1):
         x = _convolution(width, kernel, f"block{number}")(layers.MaxPooling2D(window, stride)(x))
@@ -125,15 +125,9 @@ def fast_cnn2(
         scales: The pooling windows.
         dropout: The rate before the last layer.
     """
-    inputs = _eyes(input_shape)
+    inputs = eye_inputs(input_shape)
     x = layers.Concatenate()(DualParallaxAugment()([Standardize()(eye) for eye in inputs]))
-    x = normalized_convolution(x, width, kernel=4, strides=2)
-    x = normalized_convolution(x, 2 * width, strides=2)
-    x = normalized_convolution(x, 2 * width)
-    x = normalized_convolution(ConcentricMultiscalePooling(scales, strides=2)(x), 4 * width)
-    x = normalized_convolution(x, 4 * width, strides=2)
-    x = layers.GlobalAveragePooling2D()(x)
-    return keras.Model(inputs, _classify(x, (), dropout, classes), name="fast_cnn2")
+    return keras.Model(inputs, _classify(small_trunk(x, width, scales), (), dropout, classes), name="fast_cnn2")
 
 
 def best_cnn2(
@@ -157,7 +151,7 @@ def best_cnn2(
     """
     if second_eye not in ("parallax", "concatenate", "none"):
         raise ValueError(f"`second_eye` is 'parallax', 'concatenate' or 'none'. Received: {second_eye!r}")
-    inputs, channels = _eyes(input_shape), input_shape[-1]
+    inputs, channels = eye_inputs(input_shape), input_shape[-1]
     pathway, _ = DualParallaxAugment(subtract=second_eye == "parallax")([Standardize()(eye) for eye in inputs])
     # Red is then the left eye, green the mean and blue the right eye. A pretrained network has filters for the
     # edges between red and blue, which now lie where depth changes.
@@ -173,29 +167,9 @@ def best_cnn2(
 
 def mirror_averaged(network: keras.Model) -> keras.Model:
     """The mean of `network`'s answers to a pair and to its mirror image, in which the eyes change places."""
-    inputs = _eyes(network.inputs[0].shape[1:])
+    inputs = eye_inputs(network.inputs[0].shape[1:])
     mirrored = [keras.ops.flip(eye, axis=2) for eye in reversed(inputs)]
     return keras.Model(inputs, layers.Average()([network(inputs), network(mirrored)]), name="mirror_averaged")
-
-
-def in_agreement(large: keras.Model, small: keras.Model) -> keras.Model:
-    """`large`'s probabilities times the root of `small`'s, which gets the images reduced by a whole factor.
-
-    A pretrained network goes by details, and one that is trained from nothing on a few pixels by shape and depth.
-    On new objects they seldom make the same mistake. The root halves the second's say: far from the training
-    viewpoints it is the weaker.
-    """
-    inputs = _eyes(large.inputs[0].shape[1:])
-    reduce = layers.AveragePooling2D(large.inputs[0].shape[1] // small.inputs[0].shape[1])
-    # The wrapper's name lets two networks of one architecture share a model.
-    reduced = keras.Model(inputs, small([reduce(eye) for eye in inputs]), name="reduced")
-    # The floor keeps two networks that are each sure of another class from giving 0 / 0.
-    product = (large(inputs) + 1e-7) * keras.ops.sqrt(reduced(inputs) + 1e-7)
-    return keras.Model(inputs, product / keras.ops.sum(product, axis=-1, keepdims=True), name="in_agreement")
-
-
-def _eyes(shape: Sequence[int]) -> list[KerasTensor]:
-    return [keras.Input(tuple(shape), name=side) for side in ("left", "right")]
 
 
 def _convolution(filters: int, kernel: int, name: str, **options: object) -> layers.Conv2D:
