@@ -3,7 +3,7 @@
     python benchmarks/beside_dinov2.py DATA RUN... [--scenes] [--test-data DATA] [--size PIXELS]
 
 Each run was trained on DATA, or has enrolled it, and its own split is used. Large splits are sampled. DINOv2 sees
-the left eye, cropped to the object where the run crops. The two networks of CNN² `best` are also scored alone.
+the left eye, cropped to the object where the run crops. Each network of CNN² `best` is also scored alone.
 """
 
 import argparse
@@ -42,11 +42,13 @@ def sampled_split(run: Run, views: Views, digest: str) -> tuple[np.ndarray, np.n
 
 def accuracies(run: Run, views: Views) -> str:
     def accuracy(model: keras.Model) -> str:
-        predictions = using.predict(dataclasses.replace(run, model=model), views)
+        preparation = dataclasses.replace(run.preparation, size=model.inputs[0].shape[1])
+        predictions = using.predict(dataclasses.replace(run, model=model, preparation=preparation), views)
         return f"{np.mean([prediction.labels[0] for prediction in predictions] == views.labels):.1%}"
 
-    parts = [layer for layer in run.model.layers if layer.name in ("best_cnn2", "by_shape")]
-    return ", ".join([accuracy(run.model), *(f"{part.name} alone {accuracy(part)}" for part in parts)])
+    layers = run.model.layers if run.model.name == "in_agreement" else []
+    alone = (f"{layer.name} alone {accuracy(layer)}" for layer in layers if isinstance(layer, keras.Model))
+    return ", ".join([accuracy(run.model), *alone])
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from viewgen import cli, models, training
 from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
 from viewgen.data.clouds import Tumble, cloud_batches, depth_per_disparity
+from viewgen.data.loading import prepare_views
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.training_data import TrainingData
@@ -25,17 +26,14 @@ from viewgen.experiment import Fitted, Recipe
 from viewgen.models.backbones import DEFAULT_BACKBONE
 
 CALIBRATION_PAIRS = 256
+# Enough to decide where the other two networks disagree, and too little to overrule them.
+SAY_OF_FAST = 0.3
 
 
 @dataclasses.dataclass(frozen=True)
 class Shape:
-    """The second network, which sees only the cloud of points that the two eyes give. Its fields are as `Config`'s.
+    """How the network is trained that sees only the eyes' cloud of points. Its fields are as `Config`'s."""
 
-    Attributes:
-        say: The power to which its probabilities are raised, before they multiply the first network's.
-    """
-
-    say: PositiveFloat = 0.8
     batch_size: PositiveInt = 64
     usual_epochs: PositiveInt = 24
     steps: tuple[PositiveInt, PositiveInt] = (500, 3000)
@@ -51,20 +49,22 @@ class Config:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
         backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
-        with_shape: Whether the network that `shape` describes is trained too, and both answer together.
+        with_shape: Whether the network that `shape` describes is trained too, and has an equal say in the answer.
+        with_fast: Whether preset `fast` is trained too, with this `jitter` on reduced images, and has a small say.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
         mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
-            (`with_shape`, only the second network's). It applies only to data that is `mirror_invariant`.
+            (of several networks, all but the first's). It applies only to data that is `mirror_invariant`.
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
     network: Literal["fast_cnn2", "best_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     backbone: str = DEFAULT_BACKBONE
+    with_fast: bool = False
     with_shape: bool = False
     shape: Shape = Shape()
     size: PositiveInt = 48
@@ -92,6 +92,7 @@ PRESETS = {
     "fast": Config(),
     "best": Config(
         network="best_cnn2",
+        with_fast=True,
         with_shape=True,
         size=144,
         batch_size=32,
@@ -127,13 +128,17 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     config = dataclasses.replace(config, mirror=config.mirror and data.views.mirror_invariant)
-    network = fit_network(config, data, stages)
+    networks, says = [fit_network(config, data, stages)], [1.0]
     if config.with_shape:
-        return Fitted(models.in_agreement(network, fit_shape(config, data, stages), config.shape.say))
-    return Fitted(models.mirror_averaged(network) if config.mirror else network)
+        networks, says = [*networks, fit_shape(config, data, stages)], [*says, 1.0]
+    if config.with_fast:
+        networks, says = [*networks, fit_fast(config, data, stages)], [*says, SAY_OF_FAST]
+    if len(networks) > 1:
+        return Fitted(models.in_agreement(networks, says))
+    return Fitted(models.mirror_averaged(networks[0]) if config.mirror else networks[0])
 
 
-def fit_network(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+def fit_network(config: Config, data: TrainingData, stages: training.Stages, title: str = "training") -> keras.Model:
     views, split, classes = data.views, data.split, data.classes
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
@@ -141,7 +146,7 @@ def fit_network(config: Config, data: TrainingData, stages: training.Stages) -> 
     with training.scope(config.seed, config.precision):
         network = build(config, len(classes), views.pixels.shape[2:])
         model = compiled(network, config, schedule, config.learning_rate)
-        stage = stages.begin("training", model, schedule)
+        stage = stages.begin(title, model, schedule)
     batches = training_batches(
         views,
         split.train,
@@ -181,6 +186,15 @@ def fit_shape(config: Config, data: TrainingData, stages: training.Stages) -> ke
     )
     model.fit(batches, **stage.fit_options)
     return models.by_shape(to_cloud, training.portable(network), depth, config.mirror)
+
+
+def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
+    shared = ("epochs", "jitter", "mirror", "precision", "seed")
+    fast = dataclasses.replace(PRESETS["fast"], **{name: getattr(config, name) for name in shared})
+    reduced = Preparation(config.size // max(1, config.size // fast.size), data.preparation.channels)
+    data = dataclasses.replace(data, views=prepare_views(data.views, reduced))
+    network = fit_network(fast, data, stages, "fast network")
+    return models.mirror_averaged(network) if config.mirror else network
 
 
 def compiled(network: keras.Model, config: Config, schedule: training.Schedule, peak_rate: float) -> keras.Model:

@@ -68,7 +68,7 @@ def shape_run(stereo_manifest, tmp_path_factory):
     from viewgen.recipes import cnn2
 
     out = tmp_path_factory.mktemp("runs") / "shape"
-    train(cnn2.RECIPE, stereo_manifest, out, tiny_cnn2(size=32, epochs=60, with_shape=True), SECTOR)
+    train(cnn2.RECIPE, stereo_manifest, out, tiny_cnn2(size=32, epochs=60, with_shape=True, with_fast=True), SECTOR)
     return out
 
 

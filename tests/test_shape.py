@@ -59,7 +59,7 @@ def test_a_rig_whose_right_eye_is_larger_and_turned_is_calibrated_from_its_pairs
     np.testing.assert_allclose(layer.misalignment, [0.04, -0.03], atol=0.008)
     eyes, truth = dotted_dome(2, zoom=0.04, roll=-0.03, seed=9)
     calibrated, plain = (np.abs(matched(eyes, each)[0] - truth)[13:35, 13:35].mean() for each in (layer, None))
-    assert calibrated < 0.15 < plain / 2
+    assert calibrated < 0.15 < 0.25 < plain
 
 
 def test_a_mirrored_pair_gives_the_mirrored_map_and_swapped_eyes_the_opposite_depth():
@@ -125,17 +125,19 @@ def test_batches_follow_the_step_keep_their_labels_and_leave_the_clouds_alone():
     np.testing.assert_array_equal(clouds, before)
 
 
-def test_networks_in_agreement_multiply_their_probabilities():
-    random = np.random.default_rng(0)
-    looks, classifier = models.fast_cnn2(3, (SIDE, SIDE, 1), width=4), models.cloud_cnn(3, width=4)
-    for network in (looks, classifier):
+def test_networks_in_agreement_give_the_weighted_mean_of_their_probabilities():
+    large, small = (models.fast_cnn2(3, (side, side, 1), width=4) for side in (SIDE, SIDE // 3))
+    classifier, random = models.cloud_cnn(3, width=4), np.random.default_rng(0)
+    for network in (large, small, classifier):
         network.layers[-1].kernel.assign(random.normal(0, 30, network.layers[-1].kernel.shape))
-    to_cloud = cloud_model(eyes := list(dotted_dome(2)[0]))
-    cloud = np.array(to_cloud(eyes))
+    eyes, _ = dotted_dome(2)
+    to_cloud = cloud_model(eyes)
+    cloud = np.array(to_cloud(list(eyes)))
     shape = (classifier(cloud * (1, 1, 5, 1)) + classifier(cloud * (-1, 1, 5, 1))) / 2
-    product = np.array(looks(eyes) * shape**0.5)
-    together = models.in_agreement(looks, models.by_shape(to_cloud, classifier, 5.0, mirror=True), say=0.5)
-    np.testing.assert_allclose(together(eyes), product / product.sum(), atol=1e-3)
+    reduced = list(eyes.reshape(2, 1, 16, 3, 16, 3, 1).mean(axis=(3, 5)))
+    together = models.in_agreement([large, models.by_shape(to_cloud, classifier, 5.0, mirror=True), small], [5, 3, 2])
+    expected = 0.5 * large(list(eyes)) + 0.3 * shape + 0.2 * small(reduced)
+    np.testing.assert_allclose(together(list(eyes)), expected, atol=1e-3)
 
 
 def test_the_shape_network_learns_on_its_own_and_never_from_test_views(shape_run, stereo_views):

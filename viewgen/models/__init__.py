@@ -2,8 +2,8 @@
 
 from viewgen.models.backbones import pretrained
 from viewgen.models.pose import best_encoder, fast_encoder, fast_pnn, pnn, pnn_baseline, pnn_classifier
-from viewgen.models.shape import by_shape, cloud_cnn, in_agreement, point_cloud
-from viewgen.models.stereo import best_cnn2, cnn2, fast_cnn2, mirror_averaged, vanilla_cnn
+from viewgen.models.shape import by_shape, cloud_cnn, point_cloud
+from viewgen.models.stereo import best_cnn2, cnn2, fast_cnn2, in_agreement, mirror_averaged, vanilla_cnn
 
 __all__ = [
     "best_cnn2",

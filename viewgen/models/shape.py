@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import keras
 import numpy as np
-from keras import layers, ops
+from keras import layers
 
 from viewgen.layers import PointCloud, PointProjection, Standardize, StereoDisparity
 from viewgen.models.blocks import eye_inputs, small_trunk
@@ -42,15 +42,3 @@ def by_shape(to_cloud: keras.Model, classifier: keras.Model, depth_per_disparity
     cloud, sides = to_cloud(inputs), (1, -1) if mirror else (1,)
     answers = [classifier(layers.Rescaling([side, 1, depth_per_disparity, 1])(cloud)) for side in sides]
     return keras.Model(inputs, layers.Average()(answers), name="by_shape")
-
-
-def in_agreement(by_looks: keras.Model, by_shape: keras.Model, say: float) -> keras.Model:
-    """The first network's probabilities times the second's to the power of `say`.
-
-    A pretrained network goes by details, which a new object of a known class may lack, or share with another class.
-    Its proportions seldom mislead in the same way. They are measured coarsely, and so have less say.
-    """
-    inputs = eye_inputs(by_looks.inputs[0].shape[1:])
-    # The floor keeps two networks that are each sure of another class from giving 0 / 0.
-    product = (by_looks(inputs) + 1e-7) * ops.power(by_shape(inputs) + 1e-7, say)
-    return keras.Model(inputs, product / ops.sum(product, axis=-1, keepdims=True), name="in_agreement")

@@ -172,6 +172,22 @@ def mirror_averaged(network: keras.Model) -> keras.Model:
     return keras.Model(inputs, layers.Average()([network(inputs), network(mirrored)]), name="mirror_averaged")
 
 
+def in_agreement(networks: Sequence[keras.Model], says: Sequence[float]) -> keras.Model:
+    """The mean of the networks' probabilities, weighted by their `says`.
+
+    A network with a smaller input than the first's gets the images reduced by a whole factor.
+    """
+    inputs, answers = eye_inputs(networks[0].inputs[0].shape[1:]), []
+    for number, (network, say) in enumerate(zip(networks, says, strict=True)):
+        factor = inputs[0].shape[1] // network.inputs[0].shape[1]
+        reduced = [layers.AveragePooling2D(factor)(eye) for eye in inputs] if factor > 1 else inputs
+        if network.name in (earlier.name for earlier in networks[:number]):
+            # The layers of one model need different names.
+            network = keras.Model(network.inputs, network.outputs[0], name=f"{network.name}_{number}")
+        answers.append(layers.Rescaling(say / sum(says))(network(reduced)))
+    return keras.Model(inputs, layers.Add()(answers), name="in_agreement")
+
+
 def _convolution(filters: int, kernel: int, name: str, **options: object) -> layers.Conv2D:
     return layers.Conv2D(filters, kernel, padding="same", activation="relu", name=name, **options)
 
