@@ -55,7 +55,7 @@ class StereoDisparity(keras.layers.Layer):
         return self._match(inputs)[0]
 
     def _match(self, inputs: list[KerasTensor], adapting: bool = False) -> tuple[KerasTensor, list[KerasTensor]]:
-        eyes, (zoom, roll) = [ops.mean(eye, axis=-1) for eye in inputs], ops.unstack(self.misalignment)
+        eyes, (zoom, roll) = [ops.mean(eye, axis=-1) for eye in inputs], ops.unstack(self.misalignment.value)
         (left_row, left_column), (right_row, right_column) = (_centre_of_edges(eye) for eye in eyes)
         rows, columns = np.indices(eyes[0].shape[1:], np.float32)
         y, x = rows - (left_row + right_row) / 2, columns - (left_column + right_column) / 2
