@@ -28,7 +28,7 @@ def learning_curve(histories: Mapping[str, list[dict[str, float]]]) -> Figure | 
     ]
     if not panels:
         return None
-    figure, grid = _figure(len(panels), columns=2 if len(panels) == 4 else min(3, len(panels)), size=(4, 3))
+    figure, grid = _figure(len(panels), columns=min(3, len(panels)), size=(4, 3))
     for axes, (stage, name, history) in zip(grid, panels, strict=True):
         for key, label in ((name, "training views"), (f"val_{name}", "validation views")):
             if key in history[0]:
