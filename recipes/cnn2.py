@@ -17,6 +17,7 @@ from viewgen import cli, models, training
 from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
 from viewgen.data.clouds import Tumble, cloud_batches, depth_per_disparity
+from viewgen.data.coverage import is_surrounded
 from viewgen.data.loading import prepare_views
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
@@ -56,6 +57,8 @@ class Config:
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
+        turning_if_surrounded: A factor on the parts of `jitter` and `shape.tumble` that imitate other viewpoints,
+            if the training views already show every class from all sides, low and high.
         mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
             (of several networks, all but the first's). It applies only to data that is `mirror_invariant`.
         precision: `auto` is bfloat16 where the hardware has it.
@@ -79,6 +82,7 @@ class Config:
     weight_decay: NonNegativeFloat = 0.05
     label_smoothing: Share = 0.1
     jitter: Jitter = Jitter(rotation=5, ground_rotation=60, zoom=0.1, width=0.25, height=0.15, shear=0.15, shift=0.06)
+    turning_if_surrounded: NonNegativeFloat = 1.0
     mirror: bool = True
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     seed: Seed = 0
@@ -100,6 +104,7 @@ PRESETS = {
         steps=(400, 1300),
         learning_rate=8e-4,
         jitter=Jitter(rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
+        turning_if_surrounded=0.25,
     ),
     "paper": Config(
         network="cnn2",
@@ -128,6 +133,11 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     config = dataclasses.replace(config, mirror=config.mirror and data.views.mirror_invariant)
+    if is_surrounded(data.views, data.split.train):
+        # Imitated viewpoints blur proportions, such as a car's beside a truck's, and these views need few.
+        factor = config.turning_if_surrounded
+        shape = dataclasses.replace(config.shape, tumble=config.shape.tumble.turning(factor))
+        config = dataclasses.replace(config, jitter=config.jitter.turning(factor), shape=shape)
     networks, says = [fit_network(config, data, stages)], [1.0]
     if config.with_shape:
         networks, says = [*networks, fit_shape(config, data, stages)], [*says, 1.0]

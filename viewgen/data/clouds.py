@@ -44,6 +44,11 @@ class Tumble:
     shift: Limit = 0.0
     ripple: Limit = 0.0
 
+    def turning(self, factor: float) -> "Tumble":
+        """With `factor` times the changes that imitate another viewpoint."""
+        limits = {name: factor * getattr(self, name) for name in ("azimuth", "elevation", "ripple")}
+        return dataclasses.replace(self, **limits)
+
     def apply(self, clouds: np.ndarray, elevations: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Changed copies of `clouds`, which cameras at these `elevations` saw. NaN stands for an unknown one."""
         count = len(clouds)

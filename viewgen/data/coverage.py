@@ -1,4 +1,4 @@
-"""How well the training views cover each object: a PNN learns from full objects and enrols the rest."""
+"""How well the training views cover each object."""
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from viewgen.data.views import Views, rows_by_value
 FULL_AZIMUTHS = 8
 # Each costs the paper's network a pass through its fusion net and classifier.
 MOST_KNOWN_VIEWPOINTS = 24
+SIDES = 12
+# In degrees of elevation.
+LOW_TO_HIGH = 30
 
 
 def full_rows(views: Views, rows: np.ndarray) -> np.ndarray:
-    """Those of `rows` that show a full object."""
+    """Those of `rows` that show a full object. A PNN learns from these, and enrols the rest."""
     posed = rows[~np.isnan(views.azimuths[rows])]
     objects = [posed[places] for places in rows_by_value(views.instances[posed])]
     counts = [len(np.unique(views.azimuths[object_rows])) for object_rows in objects]
@@ -28,6 +31,16 @@ def known_viewpoints(views: Views, rows: np.ndarray) -> np.ndarray:
     distinct, counts = np.unique(sightings[:, :2], axis=0, return_counts=True)
     shared = distinct[counts == counts.max()]
     return shared[np.unique(np.linspace(0, len(shared) - 1, MOST_KNOWN_VIEWPOINTS).astype(int))].astype(np.float32)
+
+
+def is_surrounded(views: Views, rows: np.ndarray) -> bool:
+    """Whether `rows` show every class from all sides, and each side from low and high."""
+    classes, numbers = np.unique(views.labels[rows], return_inverse=True)
+    azimuths, elevations = views.viewpoints[rows].T
+    # An unknown angle is NaN, which falls on no side and spans no range.
+    sides = numbers * SIDES + azimuths // (360 / SIDES)
+    seen = {sides[places[0]] for places in rows_by_value(sides) if np.ptp(elevations[places]) >= LOW_TO_HIGH}
+    return seen >= set(range(len(classes) * SIDES))
 
 
 def labels_are_objects(views: Views, rows: np.ndarray) -> bool:
