@@ -33,6 +33,10 @@ class PointCloud(keras.layers.Layer):
         self.input_spec = keras.InputSpec(ndim=4, axes={-1: 2})
 
     def call(self, inputs: KerasTensor) -> KerasTensor:
+        return self.with_centre(inputs)[0]
+
+    def with_centre(self, inputs: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
+        """The cloud, and `(batch, 1, 3)`: its centre of mass, with x and y counted from the middle of the image."""
         height, width = inputs.shape[1:3]
         disparities, trust = (ops.reshape(channel, (-1, height * width)) for channel in ops.unstack(inputs, axis=-1))
         trust, places = ops.top_k(trust, self.points)
@@ -40,7 +44,8 @@ class PointCloud(keras.layers.Layer):
         positions = ops.stack([columns, rows, ops.take_along_axis(disparities, places, axis=1)], axis=-1) / width
         weights = (trust * ops.minimum((trust - trust[:, -1:]) / FADE, 1))[..., None]
         centre = ops.sum(positions * weights, axis=1, keepdims=True) / (ops.sum(weights, axis=1, keepdims=True) + 1e-6)
-        return ops.concatenate([positions - centre, weights], axis=-1)
+        middle = np.array([width - 1, height - 1, 0], np.float32) / (2 * width)
+        return ops.concatenate([positions - centre, weights], axis=-1), centre - middle
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return input_shape[0], self.points, 4

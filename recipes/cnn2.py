@@ -8,27 +8,28 @@ A copy of this file, edited as you like, runs with the same options and gives th
 """
 
 import dataclasses
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import keras
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from viewgen import cli, models, training
 from viewgen.configs import Seed, Share
 from viewgen.data.augment import Jitter
-from viewgen.data.clouds import Tumble, cloud_batches, depth_per_disparity
+from viewgen.data.clouds import Clouds, Tumble, cloud_batches
 from viewgen.data.coverage import is_surrounded
 from viewgen.data.loading import prepare_views
 from viewgen.data.pipelines import ordered_batches, training_batches
 from viewgen.data.prepare import WHOLE_FRAME, Preparation
 from viewgen.data.training_data import TrainingData
+from viewgen.data.turned_pairs import PairTurn
 from viewgen.errors import ViewgenError
 from viewgen.experiment import Fitted, Recipe
+from viewgen.measuring import measure_clouds
 from viewgen.models.backbones import DEFAULT_BACKBONE
 
-CALIBRATION_PAIRS = 256
-# Enough to decide where the other two networks disagree, and too little to overrule them.
-SAY_OF_FAST = 0.3
+# Beside the first network's 1. The last settles the other two's disputes, and cannot overrule them.
+SAY_OF_SHAPE, SAY_OF_FAST = 0.7, 0.3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,14 +51,16 @@ class Config:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
         backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
-        with_shape: Whether the network that `shape` describes is trained too, and has an equal say in the answer.
-        with_fast: Whether preset `fast` is trained too, with this `jitter` on reduced images, and has a small say.
+        with_shape: Whether the network that `shape` describes is trained too, and has a say in the answer.
+        with_fast: Whether preset `fast` is trained too, with `fast_jitter` on reduced images, and has a small say.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
-        turning_if_surrounded: A factor on the parts of `jitter` and `shape.tumble` that imitate other viewpoints,
+        tumble: How each training pair is turned in space, by the depth that its eyes show, before the `jitter`.
+        sharpness: How far the training images' sharpness varies about that of new ones; see `training_batches`.
+        turning_if_surrounded: A factor on the parts of the jitters and tumbles that imitate other viewpoints,
             if the training views already show every class from all sides, low and high.
         mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
             (of several networks, all but the first's). It applies only to data that is `mirror_invariant`.
@@ -68,6 +71,9 @@ class Config:
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     backbone: str = DEFAULT_BACKBONE
     with_fast: bool = False
+    fast_jitter: Jitter = Jitter(
+        rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06
+    )
     with_shape: bool = False
     shape: Shape = Shape()
     size: PositiveInt = 48
@@ -82,6 +88,8 @@ class Config:
     weight_decay: NonNegativeFloat = 0.05
     label_smoothing: Share = 0.1
     jitter: Jitter = Jitter(rotation=5, ground_rotation=60, zoom=0.1, width=0.25, height=0.15, shear=0.15, shift=0.06)
+    tumble: Tumble = Tumble()
+    sharpness: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     turning_if_surrounded: NonNegativeFloat = 1.0
     mirror: bool = True
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -103,7 +111,9 @@ PRESETS = {
         usual_epochs=6,
         steps=(400, 1300),
         learning_rate=8e-4,
-        jitter=Jitter(rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06),
+        jitter=Jitter(rotation=10, zoom=0.1, width=0.1, height=0.1, shift=0.06),
+        sharpness=0.5,
+        tumble=Tumble(azimuth=35, elevation=20),
         turning_if_surrounded=0.25,
     ),
     "paper": Config(
@@ -133,14 +143,16 @@ def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.M
 
 def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     config = dataclasses.replace(config, mirror=config.mirror and data.views.mirror_invariant)
-    if is_surrounded(data.views, data.split.train):
+    if config.turning_if_surrounded != 1 and is_surrounded(data.views, data.split.train):
         # Imitated viewpoints blur proportions, such as a car's beside a truck's, and these views need few.
-        factor = config.turning_if_surrounded
-        shape = dataclasses.replace(config.shape, tumble=config.shape.tumble.turning(factor))
-        config = dataclasses.replace(config, jitter=config.jitter.turning(factor), shape=shape)
-    networks, says = [fit_network(config, data, stages)], [1.0]
+        config = turning(config, config.turning_if_surrounded)
+    turn = None
+    if config.with_shape or config.tumble != Tumble():
+        to_cloud, clouds = measure_clouds(data.views, data.split.train)
+        turn = PairTurn(clouds, config.tumble) if config.tumble != Tumble() else None
+    networks, says = [fit_network(config, data, stages, turn)], [1.0]
     if config.with_shape:
-        networks, says = [*networks, fit_shape(config, data, stages)], [*says, 1.0]
+        networks, says = [*networks, fit_shape(config, data, stages, to_cloud, clouds)], [*says, SAY_OF_SHAPE]
     if config.with_fast:
         networks, says = [*networks, fit_fast(config, data, stages)], [*says, SAY_OF_FAST]
     if len(networks) > 1:
@@ -148,7 +160,16 @@ def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     return Fitted(models.mirror_averaged(networks[0]) if config.mirror else networks[0])
 
 
-def fit_network(config: Config, data: TrainingData, stages: training.Stages, title: str = "training") -> keras.Model:
+def turning(config: Config, factor: float) -> Config:
+    """With `factor` times all that imitates another viewpoint."""
+    changes = {name: getattr(config, name).turning(factor) for name in ("jitter", "fast_jitter", "tumble")}
+    shape = dataclasses.replace(config.shape, tumble=config.shape.tumble.turning(factor))
+    return dataclasses.replace(config, shape=shape, **changes)
+
+
+def fit_network(
+    config: Config, data: TrainingData, stages: training.Stages, turn: PairTurn | None = None, title: str = "training"
+) -> keras.Model:
     views, split, classes = data.views, data.split, data.classes
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
@@ -163,6 +184,8 @@ def fit_network(config: Config, data: TrainingData, stages: training.Stages, tit
         classes,
         batch_size=schedule.batch_size,
         jitter=config.jitter,
+        turn=turn,
+        sharpness=config.sharpness,
         mirror=config.mirror,
         seed=config.seed,
         first_step=stage.first_step,
@@ -172,21 +195,18 @@ def fit_network(config: Config, data: TrainingData, stages: training.Stages, tit
     return training.portable(network)
 
 
-def fit_shape(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
-    views, rows, classes, shape = data.views, data.split.train, data.classes, config.shape
-    pairs, _ = next(iter(training_batches(views, rows, classes, batch_size=min(len(rows), CALIBRATION_PAIRS))))
-    to_cloud = models.point_cloud(pairs)
-    clouds = to_cloud.predict(ordered_batches(views, rows, classes, batch_size=64), verbose=0)
-    depth = depth_per_disparity(clouds)
-    clouds[..., 2] *= depth
+def fit_shape(
+    config: Config, data: TrainingData, stages: training.Stages, to_cloud: keras.Model, clouds: Clouds
+) -> keras.Model:
+    rows, classes, shape = data.split.train, data.classes, config.shape
     schedule = training.Schedule.fitted(len(rows), shape.batch_size, config.epochs, shape.usual_epochs, shape.steps)
     with training.scope(config.seed, config.precision):
-        network = models.cloud_cnn(len(classes), clouds.shape[1])
+        network = models.cloud_cnn(len(classes), clouds.points.shape[1])
         model = compiled(network, config, schedule, shape.learning_rate)
         stage = stages.begin("shape", model, schedule)
     batches = cloud_batches(
         clouds,
-        views.without_pixels()[rows],
+        data.views.labels[rows],
         classes,
         batch_size=schedule.batch_size,
         tumble=shape.tumble,
@@ -195,15 +215,17 @@ def fit_shape(config: Config, data: TrainingData, stages: training.Stages) -> ke
         first_step=stage.first_step,
     )
     model.fit(batches, **stage.fit_options)
-    return models.by_shape(to_cloud, training.portable(network), depth, config.mirror)
+    return models.by_shape(to_cloud, training.portable(network), clouds.depth_per_disparity, config.mirror)
 
 
 def fit_fast(config: Config, data: TrainingData, stages: training.Stages) -> keras.Model:
-    shared = ("epochs", "jitter", "mirror", "precision", "seed")
-    fast = dataclasses.replace(PRESETS["fast"], **{name: getattr(config, name) for name in shared})
+    shared = ("epochs", "mirror", "precision", "seed")
+    fast = dataclasses.replace(
+        PRESETS["fast"], jitter=config.fast_jitter, **{name: getattr(config, name) for name in shared}
+    )
     reduced = Preparation(config.size // max(1, config.size // fast.size), data.preparation.channels)
     data = dataclasses.replace(data, views=prepare_views(data.views, reduced))
-    network = fit_network(fast, data, stages, "fast network")
+    network = fit_network(fast, data, stages, title="fast network")
     return models.mirror_averaged(network) if config.mirror else network
 
 

@@ -8,6 +8,7 @@ import keras
 from helpers import FEW_VIEW, SECTOR, tiny_cnn2, tiny_pnn
 
 from viewgen.data import read
+from viewgen.data.clouds import Tumble
 from viewgen.data.training_data import load_for_training
 from viewgen.recipes import cnn2, pnn
 from viewgen.training import Stages
@@ -32,7 +33,7 @@ def weights_after_five_steps(stereo, toys):
     usual = {"epochs": 5, "precision": "float32"}
     paper = {"network": "paper", "size": 16}
     jobs = {
-        "cnn2": (cnn2.RECIPE, tiny_cnn2(with_shape=True, **usual), stereo, SECTOR),
+        "cnn2": (cnn2.RECIPE, tiny_cnn2(with_shape=True, tumble=Tumble(azimuth=30), **usual), stereo, SECTOR),
         "fast": (pnn.RECIPE, tiny_pnn(**usual), toys, FEW_VIEW),
         "paper": (pnn.RECIPE, tiny_pnn(**usual | paper), toys, FEW_VIEW),
     }

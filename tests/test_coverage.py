@@ -51,7 +51,8 @@ def test_fewer_viewpoints_are_imitated_only_if_the_training_views_surround_the_o
     def turned(by):
         jitter = Jitter(rotation=5, ground_rotation=40 * by, zoom=0.1, width=0.2 * by, height=0.3 * by, shear=0.1 * by)
         tumble = Tumble(azimuth=40 * by, elevation=20 * by, roll=5, stretch=0.1, ripple=0.04 * by)
-        return tiny_cnn2(epochs=1, with_shape=True, jitter=jitter, shape=cnn2.Shape(tumble=tumble))
+        turning = {"jitter": jitter, "fast_jitter": jitter, "tumble": tumble, "shape": cnn2.Shape(tumble=tumble)}
+        return tiny_cnn2(epochs=1, with_shape=True, with_fast=True, **turning)
 
     adapting = dataclasses.replace(turned(1), turning_if_surrounded=0.5)
     first, second = (fitted(cnn2.RECIPE, config, views, rule).model for config in (adapting, turned(factor)))

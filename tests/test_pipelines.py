@@ -120,3 +120,20 @@ def test_each_shape_has_its_own_colours_in_its_images_and_its_targets():
     assert by_shape[0].tolist() == [10, 20, 30, 255]
     assert len(np.unique(by_shape, axis=0)) > 1
     assert (np.sort(by_shape) == by_shape[0]).all()
+
+
+def test_sharpness_undoes_the_warps_blur_and_varies_alike_in_both_eyes():
+    stripes = 128 + 60 * np.sin(np.arange(48) * np.pi / 3)
+    images = np.broadcast_to(stripes.round().astype(np.uint8)[:, None], (256, 2, 48, 48, 1))
+    views, jitter = Views.from_arrays(images, ["a"] * 256), Jitter(shift=0.05)
+
+    def contrasts(sharpness):
+        batches = training_batches(views, np.arange(256), ["a"], batch_size=256, jitter=jitter, sharpness=sharpness)
+        eyes, _ = next(iter(batches))
+        np.testing.assert_array_equal(eyes["left"], eyes["right"])
+        return 255 * np.std(eyes["left"][:, 0, 6:42, 0], axis=1) / stripes.std()
+
+    blurred, varied = contrasts(0), contrasts(0.5)
+    assert blurred.mean() < 0.93
+    assert varied.mean() == pytest.approx(1, abs=0.03)
+    assert np.quantile(varied, 0.1) < 0.85 < 1.15 < np.quantile(varied, 0.9)

@@ -5,8 +5,8 @@ import pytest
 from helpers import SECTOR, erased, fitted, largest_difference, tiny_cnn2
 
 from viewgen import models
-from viewgen.data import Views, split_views
-from viewgen.data.clouds import MOST_DEPTH_PER_DISPARITY, Tumble, cloud_batches, depth_per_disparity
+from viewgen.data import split_views
+from viewgen.data.clouds import MOST_DEPTH_PER_DISPARITY, Clouds, Tumble, cloud_batches, depth_per_disparity
 from viewgen.data.loading import prepare_views
 from viewgen.inference import answer
 from viewgen.layers import PointCloud, PointProjection, Standardize, StereoDisparity
@@ -116,9 +116,10 @@ def test_depth_does_not_depend_on_the_baseline():
 
 def test_batches_follow_the_step_keep_their_labels_and_leave_the_clouds_alone():
     clouds = np.ones((8, 2, 4), np.float32) * np.arange(8, dtype=np.float32)[:, None, None]
-    views, before = Views.from_arrays(np.zeros((8, 1, 1), np.uint8), np.arange(8)), clouds.copy()
+    before, labels = clouds.copy(), np.array(list("abcdefgh"))
+    measured = Clouds(clouds, np.zeros((8, 1, 3)), np.full(8, np.nan), 1.0)
     options = {"batch_size": 4, "tumble": Tumble(azimuth=30, ripple=0.1), "mirror": True}
-    whole, resumed = (cloud_batches(clouds, views, views.classes, first_step=step, **options) for step in (0, 2))
+    whole, resumed = (cloud_batches(measured, labels, list(labels), first_step=step, **options) for step in (0, 2))
     (points, targets), (again, _) = list(whole.take(3))[2], next(iter(resumed))
     np.testing.assert_array_equal(points, again)
     np.testing.assert_array_equal(points[:, 0, 3], np.argmax(targets, axis=1))
@@ -144,7 +145,7 @@ def test_the_shape_network_learns_on_its_own_and_never_from_test_views(shape_run
     run, split = open_run(shape_run), split_views(stereo_views, SECTOR)
     prepared = prepare_views(stereo_views, run.preparation)
     assert answer(run.model.get_layer("by_shape"), run.classes, prepared, split.test).accuracy > 0.9
-    config = tiny_cnn2(epochs=1, with_shape=True)
+    config = tiny_cnn2(epochs=1, with_shape=True, tumble=Tumble(azimuth=30))
     first, second = (
         fitted(cnn2.RECIPE, config, views, SECTOR).model for views in (stereo_views, erased(stereo_views, split.test))
     )

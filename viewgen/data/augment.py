@@ -1,4 +1,4 @@
-"""Random affine warps that imitate small changes of viewpoint."""
+"""Random warps that imitate small changes of viewpoint."""
 
 import dataclasses
 from typing import Annotated
@@ -9,6 +9,8 @@ from pydantic import Field
 
 # How much a camera from 35° to 90° above the ground shortens it.
 FORESHORTENING = (0.6, 1.0)
+# Reading between two pixels blurs an image by this variance, on average, in square pixels.
+RESAMPLING_BLUR = 1 / 6
 Limit = Annotated[float, Field(ge=0, le=360)]
 
 
@@ -61,6 +63,13 @@ class Jitter:
         return maps.astype(np.float32), np.exp(within(self.brightness)).astype(np.float32)
 
 
+def sharpen(images: tf.Tensor, variances: tf.Tensor) -> tf.Tensor:
+    """Take a blur of its variance out of each image, or with a negative one put it in."""
+    padded = tf.pad(images, [(0, 0), (1, 1), (1, 1), (0, 0)], "SYMMETRIC")
+    neighbours = padded[:, 2:, 1:-1] + padded[:, :-2, 1:-1] + padded[:, 1:-1, 2:] + padded[:, 1:-1, :-2]
+    return images + variances[:, None, None, None] / 2 * (4 * images - neighbours)
+
+
 def warp(images: tf.Tensor, maps: tf.Tensor, fill_mode: str) -> tf.Tensor:
     """Resample square images. A map takes a new pixel's `(x, y, 1)` to the place that it is read from.
 
@@ -79,3 +88,28 @@ def warp(images: tf.Tensor, maps: tf.Tensor, fill_mode: str) -> tf.Tensor:
         interpolation="BILINEAR",
         fill_mode=fill_mode,
     )
+
+
+def morph(images: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """Resample square images along any smooth field, repeating their borders.
+
+    `places` is `(images, knots, knots, 2)`: where to read each pixel of a grid that spans the frame from edge to
+    edge, counted as for `warp`.
+    """
+    side, knots = images.shape[1], places.shape[1]
+    reach = ((np.arange(side) + 0.5) / side * (knots - 1))[:, None] - np.arange(knots)
+    between = np.maximum(1 - np.abs(reach), 0).astype(np.float32)
+    columns, rows = (
+        tf.clip_by_value(between @ (each * side + (side - 1) / 2) @ between.T, 0, side - 1.001)
+        for each in tf.unstack(places, axis=-1)
+    )
+    left, top = tf.floor(columns), tf.floor(rows)
+    first = tf.cast(top * side + left, tf.int32) + tf.range(tf.shape(images)[0])[:, None, None] * side**2
+    pixels = tf.reshape(images, (-1, images.shape[-1]))
+
+    def along_row(start: tf.Tensor) -> tf.Tensor:
+        before = tf.gather(pixels, start)
+        return before + (tf.gather(pixels, start + 1) - before) * (columns - left)[..., None]
+
+    above = along_row(first)
+    return above + (along_row(first + side) - above) * (rows - top)[..., None]

@@ -11,7 +11,6 @@ import tensorflow as tf
 
 from viewgen.data.augment import Limit
 from viewgen.data.pipelines import Arrays, class_numbers, from_steps, shuffled_batch, step_random
-from viewgen.data.views import Views
 
 # The visible side of an object is about this deep for its width; a hemisphere's is 0.5.
 USUAL_DEPTH = 0.6
@@ -20,6 +19,23 @@ MOST_DEPTH_PER_DISPARITY = 50.0
 UNKNOWN_ELEVATIONS = (10, 65)
 RIPPLES, RIPPLE_FREQUENCY = 4, 15.0
 X, Y, Z = range(3)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clouds:
+    """The shapes that some stereo pairs show.
+
+    Attributes:
+        points: A centred cloud for each pair.
+        centres: `(pairs, 1, 3)`: where each cloud lay, as `PointCloud.with_centre` gives it.
+        elevations: Each pair's, or NaN.
+        depth_per_disparity: The factor that made z of the disparities.
+    """
+
+    points: np.ndarray
+    centres: np.ndarray
+    elevations: np.ndarray
+    depth_per_disparity: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,8 +91,8 @@ def depth_per_disparity(clouds: np.ndarray) -> float:
 
 
 def cloud_batches(
-    clouds: np.ndarray,
-    views: Views,
+    clouds: Clouds,
+    labels: np.ndarray,
     classes: Sequence[str],
     *,
     batch_size: int,
@@ -85,15 +101,15 @@ def cloud_batches(
     seed: int = 0,
     first_step: int = 0,
 ) -> tf.data.Dataset:
-    """Endless shuffled `(clouds, one-hot classes)` batches. `views` has a row for each cloud, and needs no pixels."""
-    targets = class_numbers(views.labels, classes)
+    """Endless shuffled `(clouds, one-hot classes)` batches."""
+    targets = class_numbers(labels, classes)
 
     def draw(step: int) -> Arrays:
-        chosen, random = shuffled_batch(len(clouds), batch_size, seed, step), step_random(seed, step)
-        batch = clouds[chosen]
+        chosen, random = shuffled_batch(len(labels), batch_size, seed, step), step_random(seed, step)
+        batch = clouds.points[chosen]
         if mirror:
             batch[random.random(batch_size) < 0.5, :, X] *= -1
-        return {"clouds": tumble.apply(batch, views.elevations[chosen], random), "targets": targets[chosen]}
+        return {"clouds": tumble.apply(batch, clouds.elevations[chosen], random), "targets": targets[chosen]}
 
     return from_steps(draw, lambda batch: (batch["clouds"], tf.one_hot(batch["targets"], len(classes))), first_step)
 

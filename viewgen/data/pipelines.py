@@ -11,13 +11,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import tensorflow as tf
 
-from viewgen.data.augment import Jitter, warp
+from viewgen.data.augment import RESAMPLING_BLUR, Jitter, morph, sharpen, warp
 from viewgen.data.prepare import as_input
 from viewgen.data.views import Views
 
 NO_JITTER = Jitter()
 PARALLEL_BATCHES = 4
 Arrays = dict[str, np.ndarray]
+# From a batch's places among the rows, which of them are mirrored, and the jitter's maps, to `morph`'s places.
+Turn = Callable[[np.ndarray, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 
 def training_batches(
@@ -27,6 +29,8 @@ def training_batches(
     *,
     batch_size: int = 32,
     jitter: Jitter = NO_JITTER,
+    turn: Turn | None = None,
+    sharpness: float = 0.0,
     mirror: bool = False,
     seed: int = 0,
     first_step: int = 0,
@@ -34,7 +38,11 @@ def training_batches(
     """Endless shuffled `(images, one-hot classes)` batches; an epoch is `len(rows) // batch_size` of them.
 
     `images` has the keys `left` and `right`, or `image`. Both eyes get the same jitter. With `mirror`,
-    half of the views are mirrored and their eyes swapped, which keeps near things near.
+    half of the views are mirrored and their eyes swapped, which keeps near things near. With a `turn`, such as
+    `turned_pairs.PairTurn`, each pair is turned in space before the jitter.
+
+    A warp blurs, so every new image is sharper than those trained on, and a network may take that for the fine detail
+    of some class. A `sharpness` above 0 undoes that blur, and adds or removes one of up to this variance, in pixels².
     """
     targets = class_numbers(views.labels[rows], classes)
 
@@ -42,17 +50,20 @@ def training_batches(
         chosen = shuffled_batch(len(rows), batch_size, seed, step)
         random = step_random(seed, step)
         images = views.pixels[rows[chosen]]
-        if mirror:
-            flipped = random.random(batch_size) < 0.5
-            images[flipped] = images[flipped, ::-1, :, ::-1]
+        flipped = random.random(batch_size) < 0.5 if mirror else np.zeros(batch_size, bool)
+        images[flipped] = images[flipped, ::-1, :, ::-1]
         maps, gains = jitter.draw(random, batch_size)
-        return {"images": images, "maps": maps, "gains": gains, "targets": targets[chosen]}
+        maps = turn(chosen, flipped, maps, random) if turn else maps
+        blurs = (RESAMPLING_BLUR + random.uniform(-sharpness, sharpness, batch_size)).astype(np.float32)
+        return {"images": images, "maps": maps, "gains": gains, "blurs": blurs, "targets": targets[chosen]}
 
     def finish(batch: dict[str, tf.Tensor]) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
         images = as_input(batch["images"])
-        if jitter != NO_JITTER:
+        if turn or sharpness or jitter != NO_JITTER:
             eyes, *shape = images.shape[1:]
-            warped = warp(tf.reshape(images, (-1, *shape)), tf.repeat(batch["maps"], eyes, axis=0), "NEAREST")
+            single, maps = tf.reshape(images, (-1, *shape)), batch["maps"]
+            single = sharpen(single, tf.repeat(batch["blurs"], eyes)) if sharpness else single
+            warped = morph(single, maps) if turn else warp(single, tf.repeat(maps, eyes, axis=0), "NEAREST")
             images = tf.reshape(warped, (-1, eyes, *shape)) * batch["gains"][:, None, None, None, None]
         return named_eyes(tf.unstack(images, axis=1)), tf.one_hot(batch["targets"], len(classes))
 
