@@ -58,10 +58,9 @@ class RecipeHyperModel(keras_tuner.HyperModel):
 
     def config(self, hp: keras_tuner.HyperParameters) -> Any:
         """The recipe's config for these hyperparameters."""
-        changes = {
-            name: hp.Choice(name, values, default=1.0) * operator.attrgetter(name)(self.start)
-            for name, values in self.factors.items()
-        }
+        starts = {name: operator.attrgetter(name)(self.start) for name in self.factors}
+        # A factor on zero would only repeat trials.
+        changes = {name: hp.Choice(name, self.factors[name], default=1.0) * at for name, at in starts.items() if at}
         return with_changes(self.start, changes)
 
     def fit(self, hp: keras_tuner.HyperParameters, model: Any = None, **options: Any) -> dict[str, float | None]:
@@ -76,6 +75,7 @@ class CNN2HyperModel(RecipeHyperModel):
     factors = RecipeHyperModel.factors | {
         "jitter.zoom": [0.0, 1.0, 2.0],
         "jitter.ground_rotation": [0.0, 0.5, 1.0, 2.0],
+        "tumble.azimuth": [0.25, 0.5, 1.0, 1.5],
     }
 
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
