@@ -9,9 +9,8 @@ import pytest
 from helpers import python, tiny_pnn, write_manifest
 from PIL import Image
 
-from viewgen.data import read
+from viewgen.data import BACKGROUND, read
 from viewgen.data.loading import prepare_views
-from viewgen.data.views import BACKGROUND
 from viewgen.runs import open_run
 
 

@@ -106,5 +106,7 @@ def test_a_portable_copy_is_float32_with_stock_normalization():
     copy, images = training.portable(mixed), pairs((16, 16, 1))
     assert {layer.compute_dtype for layer in copy.layers} == {"float32"}
     assert not any(isinstance(layer, FusedBatchNormalization) for layer in copy.layers)
+    # Keras' other backends refuse a synchronized layer.
+    assert {layer.synchronized for layer in copy.layers if hasattr(layer, "synchronized")} == {False}
     np.testing.assert_allclose(copy(images), mixed(images), atol=0.02)
     assert keras.config.dtype_policy().name == "float32"

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from viewgen.data.splits import split_views
     from viewgen.data.views import Views
 
+# What an image that is prepared with a mask holds where there is no object: white, and a mask of 0.
+BACKGROUND = (1.0, 1.0, 1.0, 0.0)
+
 __all__ = ["SplitRule", "Views", "read", "split_views"]
 _MODULES = {"SplitRule": "split_rule", "Views": "views", "read": "readers", "split_views": "splits"}
 

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from viewgen.data import BACKGROUND
 from viewgen.data.augment import Jitter, warp
 from viewgen.data.pipelines import NO_JITTER, Arrays, class_numbers, from_steps, shuffled_batch, step_random
 from viewgen.data.prepare import as_drawn, as_input
 from viewgen.data.scenes import Clutter, Scenes, composite
 from viewgen.data.shapes import cropping_maps, random_recolourings, rolling, stretched_views
-from viewgen.data.views import BACKGROUND, Views
+from viewgen.data.views import Views
 
 Batch = dict[str, tf.Tensor]
 SAMPLE_OBJECTS = 256

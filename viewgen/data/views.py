@@ -14,8 +14,6 @@ from viewgen.data.images import ImageFiles
 from viewgen.errors import ViewgenError
 
 PARTS = ("train", "validation", "test")
-# What an image that is prepared with a mask holds where there is no object: white, and a mask of 0.
-BACKGROUND = (1.0, 1.0, 1.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

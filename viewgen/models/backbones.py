@@ -10,7 +10,7 @@ import keras
 from keras import KerasTensor, layers
 
 from viewgen.errors import ViewgenError, missing_extra
-from viewgen.models.blocks import FusedBatchNormalization
+from viewgen.models.blocks import NORMALIZATION, FusedBatchNormalization
 
 DEFAULT_BACKBONE = "hf://timm/resnet18.a1_in1k"
 # Of pixel values in [0, 1], over all three colours.
@@ -80,7 +80,7 @@ def _fused(layer: keras.Layer) -> keras.Layer:
     """Batch normalization as in viewgen's own networks. All other layers are kept."""
     if not isinstance(layer, layers.BatchNormalization):
         return layer
-    fused = FusedBatchNormalization.from_config(layer.get_config() | {"momentum": 0.9, "synchronized": True})
+    fused = FusedBatchNormalization.from_config(layer.get_config() | NORMALIZATION)
     fused.build(layer.input.shape)
     fused.set_weights(layer.get_weights())
     return fused

@@ -7,6 +7,9 @@ from keras import KerasTensor
 
 from viewgen.layers import ConcentricMultiscalePooling
 
+# Keras' momentum of 0.99 lags too far behind in a run of a few hundred steps. Its other backends refuse `synchronized`.
+NORMALIZATION = {"momentum": 0.9, "synchronized": keras.backend.backend() == "tensorflow"}
+
 
 @keras.saving.register_keras_serializable(package="viewgen")
 class FusedBatchNormalization(keras.layers.BatchNormalization):
@@ -44,8 +47,7 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
 def normalized_convolution(x: KerasTensor, filters: int, kernel: int = 3, strides: int = 1) -> KerasTensor:
     """Convolution, batch normalization and ReLU."""
     x = keras.layers.Conv2D(filters, kernel, strides, padding="same", use_bias=False)(x)
-    # Keras' momentum of 0.99 lags too far behind in a run of a few hundred steps.
-    x = FusedBatchNormalization(momentum=0.9, synchronized=True)(x)
+    x = FusedBatchNormalization(**NORMALIZATION)(x)
     return keras.layers.ReLU()(x)
 
 

@@ -10,10 +10,10 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from viewgen.data.views import BACKGROUND
+from viewgen.data import BACKGROUND
 from viewgen.layers import CosineClassifier, ObjectPooling, ViewpointEncoder
 from viewgen.models.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN, feature_map
-from viewgen.models.blocks import normalized_convolution
+from viewgen.models.blocks import NORMALIZATION, normalized_convolution
 
 # The paper's slope of 0.2 is Keras' default.
 LEAKY = "leaky_relu"
@@ -195,7 +195,7 @@ def _embedded(halves: Sequence[KerasTensor], embedding: int) -> KerasTensor:
     projected = []
     for features in halves:
         half = layers.Dense(embedding // HEADS, use_bias=False)(features)
-        half = layers.BatchNormalization(momentum=0.9, synchronized=True, dtype="float32")(half)
+        half = layers.BatchNormalization(**NORMALIZATION, dtype="float32")(half)
         projected.append(layers.UnitNormalization(dtype="float32")(half))
     return ops.concatenate(projected, axis=-1) / HEADS**0.5
 

@@ -41,4 +41,7 @@ def _portable_config(config: Any) -> Any:
     config = {key: _portable_config(value) for key, value in config.items()}
     if config.get("class_name") == FusedBatchNormalization.__name__:
         config |= {"module": "keras.layers", "class_name": "BatchNormalization", "registered_name": None}
+    if config.get("synchronized"):
+        # Only TensorFlow's Keras opens a layer that shares its statistics among devices.
+        config["synchronized"] = False
     return config
