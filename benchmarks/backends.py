@@ -10,7 +10,7 @@ its DATA. `check` needs only Keras and its backend. It prints how far its own re
 import argparse
 import shutil
 import statistics
-import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,7 +72,8 @@ def arranged(model: keras.Model, inputs: list[np.ndarray], count: int) -> object
 
 def results(model: keras.Model, inputs: list[np.ndarray]) -> dict[str, np.ndarray]:
     outputs = model.predict_on_batch(arranged(model, inputs, RECORDED))
-    return outputs if isinstance(outputs, dict) else dict(zip("ab", keras.tree.flatten(outputs), strict=False))
+    named = outputs if isinstance(outputs, dict) else dict(zip("ab", keras.tree.flatten(outputs), strict=False))
+    return {key: thinned(each) for key, each in named.items()}
 
 
 def opened(folder: Path, name: str) -> tuple[keras.Model, list[np.ndarray]]:
@@ -97,8 +98,7 @@ def record(folder: Path, runs: list[list[str]]) -> None:
         np.save(folder / f"{Path(path).name}.npy", prepare_views(sample, run.preparation).pixels)
         shutil.copy(Path(path) / "model.keras", folder / f"{Path(path).name}.keras")
     for name in names(folder):
-        # A few values of each image keep the folder small.
-        np.savez(folder / name, **{key: thinned(each) for key, each in results(*opened(folder, name)).items()})
+        np.savez(folder / name, **results(*opened(folder, name)))
 
 
 def names(folder: Path) -> list[str]:
@@ -106,16 +106,13 @@ def names(folder: Path) -> list[str]:
 
 
 def thinned(outputs: np.ndarray) -> np.ndarray:
+    """A sample of each large output, which keeps the folder small."""
     flat = outputs.reshape(len(outputs), -1)
     return flat if flat.shape[1] <= 1000 else flat[:, ::37]
 
 
 def rate(call: Callable[[], object], count: int) -> str:
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
+    seconds = timeit.repeat(call, number=1, repeat=REPEATS)
     return f"{float(f'{count / statistics.median(seconds):.2g}'):,.0f}"
 
 
@@ -138,7 +135,7 @@ def check(folder: Path) -> None:
     print("| | Largest difference | Same answer | Predicted a second | Trained a second |\n|---|---|---|---|---|")
     for name in names(folder):
         (model, inputs), recorded = opened(folder, name), np.load(folder / f"{name}.npz")
-        outputs = {key: thinned(each) for key, each in results(model, inputs).items()}
+        outputs = results(model, inputs)
         difference = np.max([np.abs(outputs[key] - each).max() / np.abs(each).max() for key, each in recorded.items()])
         same = ""
         if name not in LAYERS | BUILDERS:
