@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _run(_parser().parse_args(arguments))
 
 
-def train_recipe(recipe: "Recipe") -> None:
+def train_recipe(recipe: Recipe) -> None:
     """`viewgen train`, for a recipe that is run as a script."""
     parser = _Parser(description="Train this recipe.")
     _add_train(parser)

@@ -142,12 +142,12 @@ def export(options: Namespace) -> None:
     print(export_run(run, options.format, options.out, overwrite=options.overwrite))
 
 
-def _recipe(options: Namespace) -> "Recipe":
+def _recipe(options: Namespace) -> Recipe:
     import_tensorflow_quietly()
     return getattr(options, "recipe", None) or importlib.import_module(f"viewgen.recipes.{options.model}").RECIPE
 
 
-def _config(recipe: "Recipe", options: Namespace) -> Any:
+def _config(recipe: Recipe, options: Namespace) -> Any:
     from viewgen.configs import read_config, with_changes, with_settings
 
     if options.preset not in recipe.presets:
@@ -166,7 +166,7 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
-def _open_run(options: Namespace) -> "Run":
+def _open_run(options: Namespace) -> Run:
     import_tensorflow_quietly()
     from viewgen.runs import open_run
 

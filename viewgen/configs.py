@@ -4,18 +4,17 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 
 from viewgen.errors import ViewgenError
 
-Config = TypeVar("Config")
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31)]
 Share = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
 
-def with_settings(config: Config, settings: Iterable[str]) -> Config:
+def with_settings[Config](config: Config, settings: Iterable[str]) -> Config:
     """Apply `FIELD=VALUE` texts. A dot reaches into a field, and commas separate the items of a list."""
     changes = {}
     for setting in settings:
@@ -26,7 +25,7 @@ def with_settings(config: Config, settings: Iterable[str]) -> Config:
     return with_changes(config, changes)
 
 
-def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
+def with_changes[Config](config: Config, changes: Mapping[str, Any]) -> Config:
     """A checked copy of `config` with these values, by dotted field name."""
     fields = as_json(config)
     for name, value in changes.items():
@@ -46,7 +45,7 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
         raise ViewgenError(*map(_sentence, error.errors())) from None
 
 
-def read_config(path: Path, defaults: Config) -> Config:
+def read_config[Config](path: Path, defaults: Config) -> Config:
     """Read the fields in a JSON file, or a run's `config.json`. Those left out keep their `defaults`."""
     try:
         content = json.loads(path.read_bytes())

@@ -39,7 +39,7 @@ class Jitter:
     shift: Limit = 0.0
     brightness: Limit = 0.0
 
-    def turning(self, factor: float) -> "Jitter":
+    def turning(self, factor: float) -> Jitter:
         """With `factor` times the warps that imitate another viewpoint. Those of place, size and light stay."""
         limits = {name: factor * getattr(self, name) for name in ("ground_rotation", "width", "height", "shear")}
         return dataclasses.replace(self, **limits)

@@ -87,7 +87,7 @@ def _content(path: str) -> bytes:
 def _file_number(path: str) -> tuple[int, int] | None:
     try:
         status = os.stat(path)  # noqa: PTH116 (A Path for each of many files costs more than the call.)
-    except (OSError, ValueError):  # Decoding reports it.
+    except OSError, ValueError:  # Decoding reports it.
         return None
     return status.st_dev, status.st_ino
 

@@ -60,7 +60,7 @@ class Tumble:
     shift: Limit = 0.0
     ripple: Limit = 0.0
 
-    def turning(self, factor: float) -> "Tumble":
+    def turning(self, factor: float) -> Tumble:
         """With `factor` times the changes that imitate another viewpoint."""
         limits = {name: factor * getattr(self, name) for name in ("azimuth", "elevation", "ripple")}
         return dataclasses.replace(self, **limits)

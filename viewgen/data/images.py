@@ -1,7 +1,5 @@
 """Image files, decoded on demand."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections import deque

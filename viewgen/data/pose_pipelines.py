@@ -59,7 +59,7 @@ def class_batches(
     Classes are drawn evenly, however few views they have.
     """
     classes = Groups(views.labels[rows])
-    count = classes.numbers.max() + 1
+    count = int(classes.numbers.max()) + 1
 
     def draw(step: int) -> Arrays:
         random = step_random(seed, step)

@@ -31,7 +31,7 @@ class Split:
     automatic: bool = False
 
     @classmethod
-    def all_training(cls, views: Views) -> "Split":
+    def all_training(cls, views: Views) -> Split:
         return cls(np.arange(len(views)), NO_ROWS, NO_ROWS, "nothing")
 
 

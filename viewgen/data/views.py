@@ -1,7 +1,5 @@
 """The one data type: images of objects, with what is known about each."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections import Counter
 from collections.abc import Mapping

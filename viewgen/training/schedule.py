@@ -22,7 +22,7 @@ class Schedule:
     @classmethod
     def fitted(
         cls, examples: int, batch_size: int, epochs: int | None, usual_epochs: int, steps: tuple[int, int]
-    ) -> "Schedule":
+    ) -> Schedule:
         """Fit a preset to the data.
 
         Args:
@@ -40,7 +40,7 @@ class Schedule:
         return cls(batch_size, steps_per_epoch, epochs)
 
     @classmethod
-    def of_steps(cls, steps: int, batch_size: int) -> "Schedule":
+    def of_steps(cls, steps: int, batch_size: int) -> Schedule:
         """For batches that are drawn at random: about `steps`, cut into epochs for the checkpoints."""
         epochs = math.ceil(steps / STEPS_PER_CHECKPOINT)
         return cls(_even_batch(batch_size), round(steps / epochs), epochs)

@@ -35,10 +35,10 @@ class Stages:
     checkpoints: Path | None = None
     tensorboard: Path | None = None
     prefix: str = ""
-    begun: dict[str, "Stage"] = dataclasses.field(default_factory=dict)
+    begun: dict[str, Stage] = dataclasses.field(default_factory=dict)
     seconds_before_resuming: float = 0.0
 
-    def begin(self, name: str, model: keras.Model, schedule: Schedule) -> "Stage":
+    def begin(self, name: str, model: keras.Model, schedule: Schedule) -> Stage:
         """Call this in the scope in which `model` was compiled. It restores the model, if it was saved."""
         title = self.prefix + name
         stage = Stage(title, model, schedule, self.checkpoints and self.checkpoints / f"{title}.npz")

@@ -1,7 +1,5 @@
 """The files below a folder, listed once for all readers."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import re

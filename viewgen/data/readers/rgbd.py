@@ -61,7 +61,7 @@ def read_rgbd(listing: Listing) -> Views | None:
 def _pose(path: Path, problems: list[str]) -> float:
     try:
         return float(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         problems.append(f"{path} does not hold an angle in degrees; correct or remove it.")
         return math.nan
 

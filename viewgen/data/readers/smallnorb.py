@@ -1,7 +1,5 @@
 """SmallNORB's six binary files, plain or gzipped."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import gzip
@@ -156,7 +154,7 @@ def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
             yield file
     except FileNotFoundError:
         raise ViewgenError(f"{path} is missing; put all six SmallNORB files in the folder.") from None
-    except (EOFError, struct.error):
+    except EOFError, struct.error:
         raise _damaged(path, "is truncated") from None
     except (OSError, zlib.error) as error:
         raise _damaged(path, f"cannot be read ({error})") from None

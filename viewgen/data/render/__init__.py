@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from viewgen.data.render.collection import Summary
 
 
-def render(meshes: Path, out: Path, rig: Rig, up: str | None = None, label_from: str | None = None) -> "Summary":
+def render(meshes: Path, out: Path, rig: Rig, up: str | None = None, label_from: str | None = None) -> Summary:
     """Render meshes into `out`, keeping the views there that are still up to date.
 
     Args:

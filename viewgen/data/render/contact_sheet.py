@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -13,8 +12,6 @@ from viewgen.data.render.sources import Source
 
 MAX_MESHES, MAX_VIEWS = 40, 8
 TILE, CAPTION = 128, 14
-
-T = TypeVar("T")
 
 
 def contact_sheet(sources: list[Source], rig: Rig, out: Path) -> bytes:
@@ -35,6 +32,6 @@ def contact_sheet(sources: list[Source], rig: Rig, out: Path) -> bytes:
     return content.getvalue()
 
 
-def _spread(items: list[T], limit: int) -> list[T]:
+def _spread[T](items: list[T], limit: int) -> list[T]:
     places = np.linspace(0, len(items), min(limit, len(items)), endpoint=False, dtype=int)
     return [items[place] for place in places]

@@ -90,7 +90,7 @@ def _size(path: Path) -> int | None:
 def _load(path: Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
 
 # Its workers are fresh interpreters that do not run the caller's script again, so they are safe after
 # TensorFlow has started its threads, and in scripts without a `__main__` guard.
@@ -12,11 +11,8 @@ import loky
 # Every core has a worker already.
 WORKER_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def run_all(function: Callable[[Job], Result], jobs: list[Job]) -> Iterator[tuple[Job, Result | None]]:
+def run_all[Job, Result](function: Callable[[Job], Result], jobs: list[Job]) -> Iterator[tuple[Job, Result | None]]:
     """Yield each job as it ends, with its result, or with None if it crashed its process."""
     cores = loky.cpu_count()
     waiting = jobs[::-1]
@@ -41,5 +37,5 @@ def run_all(function: Callable[[Job], Result], jobs: list[Job]) -> Iterator[tupl
         running.clear()
 
 
-def _crashed(future: Future[Result]) -> bool:
+def _crashed(future: Future) -> bool:
     return isinstance(future.exception(), BrokenProcessPool)
