@@ -22,6 +22,8 @@ from typing import NamedTuple
 
 from speed_jobs import EPOCHS, TURNS
 
+from viewgen.startup import prefer_onednn
+
 JOBS = Path(__file__).with_name("speed_jobs.py").absolute()
 VIEWGEN = ("-m", "viewgen")
 COMMAND_REPEATS = 3
@@ -140,6 +142,8 @@ def main(words):
 
 if __name__ == "__main__":
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # The yardsticks get the same kernels as the commands.
+    prefer_onednn()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print("Making the inputs.", file=sys.stderr)
         python(JOBS.with_name("speed_inputs.py"))

@@ -1,8 +1,9 @@
-"""Keeping the libraries' chatter out of a command's output."""
+"""Starting TensorFlow for a command: with its quicker kernels, and without its chatter."""
 
 import contextlib
 import gc
 import os
+import platform
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,11 +12,18 @@ from pathlib import Path
 STDOUT, STDERR = 1, 2
 
 
+def prefer_onednn() -> None:
+    """Ask for oneDNN's kernels, which TensorFlow takes unasked only on the newer x86 CPUs. Call it before importing."""
+    if platform.machine() == "x86_64":
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
 def import_tensorflow_quietly() -> None:
     """Import TensorFlow and Keras without their banners, unless `TF_CPP_MIN_LOG_LEVEL` asks for them."""
     # viewgen refuses such an image itself, with its name.
     warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    prefer_onednn()
     if "tensorflow" in sys.modules or os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
     # The first banners are written by native code before it reads the log level.
