@@ -94,6 +94,8 @@ def record(folder: Path, runs: list[list[str]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path, data in runs:
         run, views = open_run(path), read(data)
+        if views.eyes < run.eyes:
+            raise SystemExit(f"{path} takes stereo pairs, and {data} has single images.")
         sample = views[np.random.default_rng(0).choice(len(views), RECORDED)].first_eyes(run.eyes)
         np.save(folder / f"{Path(path).name}.npy", prepare_views(sample, run.preparation).pixels)
         shutil.copy(Path(path) / "model.keras", folder / f"{Path(path).name}.keras")
