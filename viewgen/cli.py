@@ -1,5 +1,8 @@
 """The command line's arguments. It imports only the standard library, so that help comes at once."""
 
+# Without this, `inspect.signature` fails on the types that are imported only for checking.
+from __future__ import annotations
+
 import argparse
 import errno
 import math

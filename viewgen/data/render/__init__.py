@@ -1,5 +1,8 @@
 """Pictures of meshes from many viewpoints, with masks and a manifest."""
 
+# Without this, `inspect.signature` fails on the types that are imported only for checking.
+from __future__ import annotations
+
 import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING
