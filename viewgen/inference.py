@@ -22,7 +22,7 @@ BATCH_SIZE = 128
 # Enough for the mean error to two digits.
 MOST_RECONSTRUCTIONS = 4096
 SAMPLE_RECONSTRUCTIONS = 10
-_GRAPHS: weakref.WeakKeyDictionary[keras.Model, dict[str, Any]] = weakref.WeakKeyDictionary()
+_GRAPHS: weakref.WeakKeyDictionary[keras.Model, dict[tuple, Any]] = weakref.WeakKeyDictionary()
 
 
 def recognizer(model: keras.Model) -> keras.Model:
@@ -42,7 +42,7 @@ def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iter
         network = recognizer(model)
         return lambda images: network(named_eyes(tf.unstack(as_input(images), axis=1)))
 
-    run = _compiled(model, function, len(rows))
+    run = _compiled(model, function, len(rows), views.pixels)
     for batch in _in_batches(rows):
         yield {name: tensor.numpy() for name, tensor in run(views.pixels[batch]).items()}
 
@@ -74,8 +74,8 @@ def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray
 
         return turn
 
-    run = _compiled(model, function, len(viewpoints))
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
+    run = _compiled(model, function, len(viewpoints), images, angles)
     for batch in zip(itertools.cycle(_in_batches(images)), _in_batches(angles)):
         yield from run(*batch).numpy()
 
@@ -112,12 +112,15 @@ def _in_batches(array: np.ndarray) -> Iterator[np.ndarray]:
     return (array[start : start + BATCH_SIZE] for start in range(0, len(array), BATCH_SIZE))
 
 
-def _compiled(model: keras.Model, make_function: Callable[[], Callable], count: int) -> Callable:
-    """A function of `model` as a graph, kept for later calls. Tracing costs more than running one batch without it,
-    so a first call with so little gets the plain function."""
-    graphs, name = _GRAPHS.setdefault(model, {}), make_function.__qualname__
-    if name not in graphs:
-        graphs[name] = tf.function(make_function(), reduce_retracing=True, autograph=False)
+def _compiled(model: keras.Model, make_function: Callable[[], Callable], count: int, *arrays: np.ndarray) -> Callable:
+    """A function of `model` as one graph for batches of `arrays` of any length, kept for later calls.
+
+    Tracing costs more than running one batch without it, so a first call with so little gets the plain function.
+    """
+    batches = [tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in arrays]
+    graphs, key = _GRAPHS.setdefault(model, {}), (make_function.__qualname__, *batches)
+    if key not in graphs:
+        graphs[key] = tf.function(make_function(), input_signature=batches, autograph=False)
         if count <= BATCH_SIZE:
-            return graphs[name].python_function
-    return graphs[name]
+            return graphs[key].python_function
+    return graphs[key]
