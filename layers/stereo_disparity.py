@@ -120,15 +120,16 @@ def _blurred(images: KerasTensor, down: float, across: float | None = None) -> K
         distances = np.subtract.outer(np.arange(side), np.arange(side)) / deviation
         # Without the cut, the tails would be denormal numbers, which are slow.
         weights = np.exp(-np.square(distances) / 2) * (np.abs(distances) < 5)
-        return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+        # With a batch axis, Keras multiplies in one operation. Without, it takes a dozen, which are slow to trace.
+        return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)[None]
 
     height, width = images.shape[1:]
-    return ops.matmul(gaussian(height, down), ops.matmul(images, gaussian(width, across or down).T))
+    return ops.matmul(gaussian(height, down), ops.matmul(images, gaussian(width, across or down).mT))
 
 
 def _slopes(images: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-    down, across = (np.gradient(np.eye(side, dtype=np.float32), axis=0) for side in images.shape[1:])
-    return ops.matmul(down, images), ops.matmul(images, np.transpose(across))
+    down, across = (np.gradient(np.eye(side, dtype=np.float32), axis=0)[None] for side in images.shape[1:])
+    return ops.matmul(down, images), ops.matmul(images, across.mT)
 
 
 def _total(images: KerasTensor) -> KerasTensor:
