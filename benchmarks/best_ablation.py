@@ -29,7 +29,10 @@ VARIANTS = {
 
 
 def main(smallnorb, *seeds):
-    best = dataclasses.replace(cnn2.PRESETS["best"], epochs=1)
+    # The first layers learn too, so that they can adapt to each kind of input.
+    best = dataclasses.replace(
+        cnn2.PRESETS["best"], epochs=1, freeze_early_layers=False, batch_size=32, learning_rate=8e-4
+    )
     data = load_for_training(read(smallnorb), SplitRule("cnn2-narrow"), best.preparation, 2)
     data = dataclasses.replace(data, split=dataclasses.replace(data.split, validation=NO_ROWS))
     rows = np.random.default_rng(0).permutation(data.split.test)[:TEST_VIEWS]

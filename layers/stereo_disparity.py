@@ -128,7 +128,7 @@ def _blurred(images: KerasTensor, down: float, across: float | None = None) -> K
 
 
 def _slopes(images: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-    down, across = (np.gradient(np.eye(side, dtype=np.float32), axis=0)[None] for side in images.shape[1:])
+    down, across = (np.array([np.gradient(np.eye(side), axis=0)], np.float32) for side in images.shape[1:])
     return ops.matmul(down, images), ops.matmul(images, across.mT)
 
 

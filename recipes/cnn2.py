@@ -51,12 +51,14 @@ class Config:
         network: The builder in `viewgen.models`.
         arguments: That builder's keyword arguments.
         backbone: For `best_cnn2`: what `viewgen.models.pretrained` takes.
+        freeze_early_layers: Whether that backbone's first stage stays as it is.
         with_shape: Whether the network that `shape` describes is trained too, and has a say in the answer.
         with_fast: Whether preset `fast` is trained too, with `fast_jitter` on reduced images, and has a small say.
         size: The side of the network's input.
         colour: Whether to use colour, if the training views have any.
         region: The part of the frame to use: left, top, right and bottom, as fractions.
         epochs: None means `usual_epochs`, or as near as the range of `steps` allows on this data.
+        strict_steps: Whether the most `steps` hold even if that is under three epochs. Every view is still seen.
         cosine_schedule: Whether the learning rate warms up and then falls to zero.
         tumble: How each training pair is turned in space, by the depth that its eyes show, before the `jitter`.
         sharpness: How far the training images' sharpness varies about that of new ones; see `training_batches`.
@@ -70,6 +72,7 @@ class Config:
     network: Literal["fast_cnn2", "best_cnn2", "cnn2", "vanilla_cnn"] = "fast_cnn2"
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     backbone: str = DEFAULT_BACKBONE
+    freeze_early_layers: bool = False
     with_fast: bool = False
     fast_jitter: Jitter = Jitter(
         rotation=10, ground_rotation=50, zoom=0.15, width=0.3, height=0.3, shear=0.2, shift=0.06
@@ -83,6 +86,7 @@ class Config:
     epochs: PositiveInt | None = None
     usual_epochs: PositiveInt = 12
     steps: tuple[PositiveInt, PositiveInt] = (400, 2000)
+    strict_steps: bool = False
     learning_rate: PositiveFloat = 4e-3
     cosine_schedule: bool = True
     weight_decay: NonNegativeFloat = 0.05
@@ -104,13 +108,15 @@ PRESETS = {
     "fast": Config(),
     "best": Config(
         network="best_cnn2",
+        freeze_early_layers=True,
         with_fast=True,
         with_shape=True,
         size=144,
-        batch_size=32,
+        batch_size=16,
         usual_epochs=6,
-        steps=(400, 1300),
-        learning_rate=8e-4,
+        steps=(800, 1600),
+        strict_steps=True,
+        learning_rate=6e-4,
         jitter=Jitter(rotation=10, zoom=0.1, width=0.1, height=0.1, shift=0.06),
         sharpness=0.5,
         tumble=Tumble(azimuth=35, elevation=20),
@@ -133,7 +139,9 @@ PRESETS = {
 
 def build(config: Config, classes: int, input_shape: tuple[int, ...]) -> keras.Model:
     """Any functional model from `left` and `right` images in [0, 1] to probabilities will do."""
-    backbone = [models.pretrained(config.backbone, config.size)] if config.network == "best_cnn2" else []
+    backbone = []
+    if config.network == "best_cnn2":
+        backbone = [models.pretrained(config.backbone, config.size, freeze_early_layers=config.freeze_early_layers)]
     try:
         return getattr(models, config.network)(*backbone, classes, input_shape, **config.arguments)
     except (TypeError, ValueError) as error:
@@ -174,6 +182,8 @@ def fit_network(
     schedule = training.Schedule.fitted(
         len(split.train), config.batch_size, config.epochs, config.usual_epochs, config.steps
     )
+    if config.strict_steps and config.epochs is None:
+        schedule = schedule.cut_to(config.steps[1])
     with training.scope(config.seed, config.precision):
         network = build(config, len(classes), views.pixels.shape[2:])
         model = compiled(network, config, schedule, config.learning_rate)

@@ -10,11 +10,12 @@ from viewgen import using
 from viewgen.data import SplitRule, Views, read, split_views
 from viewgen.data.coverage import known_viewpoints
 from viewgen.data.prepare import Preparation
+from viewgen.data.splits import NO_ROWS, Split
 from viewgen.data.training_data import load_for_training
 from viewgen.errors import ViewgenError
 from viewgen.experiment import train
 from viewgen.recipes import cnn2, pnn
-from viewgen.training import Schedule
+from viewgen.training import Schedule, Stages
 
 
 def test_cnn2_depends_on_the_seed_and_not_on_the_test_views(stereo_views):
@@ -50,6 +51,22 @@ def test_the_papers_second_stage_changes_only_the_classifier(toy_views):
 def test_the_schedule_adapts_to_the_data(examples, expected):
     assert Schedule.fitted(examples, 64, None, 12, (400, 2000)) == Schedule(*expected)
     assert Schedule.fitted(examples, 64, 7, 12, (400, 2000)).epochs == 7
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [((50, 16), (50, 16)), ((506, 6), (533, 3)), ((1012, 3), (800, 2)), ((5000, 3), (5000, 1))]
+)
+def test_a_cut_schedule_keeps_to_its_steps_unless_views_would_go_unseen(before, after):
+    assert Schedule(16, *before).cut_to(1600) == Schedule(16, *after)
+
+
+@pytest.mark.parametrize(("strict_steps", "epochs", "steps"), [(True, None, 7), (False, None, 15), (True, 2, 10)])
+def test_strict_steps_hold_unless_the_epochs_are_given(stereo_views, strict_steps, epochs, steps):
+    config = tiny_cnn2(batch_size=4, epochs=epochs, steps=(1, 7), strict_steps=strict_steps)
+    split, stages = Split(np.arange(20) * 3, NO_ROWS, NO_ROWS, ""), Stages()
+    data = dataclasses.replace(load_for_training(stereo_views, SECTOR, config.preparation, 2), split=split)
+    cnn2.fit_network(config, data, stages)
+    assert stages.begun["training"].model.optimizer.iterations.numpy() == steps
 
 
 def test_photos_without_angles_tell_mirror_images_apart_and_all_go_into_the_model(tmp_path):

@@ -49,6 +49,14 @@ class Schedule:
     def steps(self) -> int:
         return self.epochs * self.steps_per_epoch
 
+    def cut_to(self, steps: int) -> Schedule:
+        """At most `steps`, but one pass over the data at least. An epoch is then only about one such pass."""
+        steps = max(steps, self.steps_per_epoch)
+        if steps >= self.steps:
+            return self
+        epochs = round(steps / self.steps_per_epoch)
+        return Schedule(self.batch_size, steps // epochs, epochs)
+
     def warm_cosine(self, peak: float) -> keras.optimizers.schedules.LearningRateSchedule:
         """A learning rate that rises to `peak` and then falls to zero at the last step."""
         warm_up = int(WARM_UP_SHARE * self.steps)
