@@ -44,7 +44,9 @@ def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iter
 
     run = _compiled(model, function, len(rows), views.pixels)
     for batch in _in_batches(rows):
-        yield {name: tensor.numpy() for name, tensor in run(views.pixels[batch]).items()}
+        # With only AVX2, oneDNN takes a hundred times as long for a single view as for two.
+        outputs = run(views.pixels[np.resize(batch, max(2, len(batch)))])
+        yield {name: tensor.numpy()[: len(batch)] for name, tensor in outputs.items()}
 
 
 def answer(model: keras.Model, classes: Sequence[str], views: Views, rows: np.ndarray) -> Answers:
