@@ -11,6 +11,7 @@ import dataclasses
 from typing import Annotated, Any, Literal
 
 import keras
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from viewgen import cli, models, training
@@ -30,6 +31,8 @@ from viewgen.models.backbones import DEFAULT_BACKBONE
 
 # Beside the first network's 1. The last settles the other two's disputes, and cannot overrule them.
 SAY_OF_SHAPE, SAY_OF_FAST = 0.7, 0.3
+# Enough for a learning curve. All validation views are scored once, after training.
+VALIDATED_PER_EPOCH = 512
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +69,8 @@ class Config:
             if the training views already show every class from all sides, low and high.
         mirror: Whether to mirror half of the pairs, and to average each answer with the mirrored pair's
             (of several networks, all but the first's). It applies only to data that is `mirror_invariant`.
+        fold_normalization: Whether the finished model has its batch normalization worked into its convolutions. It
+            then predicts sooner, but is harder to train further.
         precision: `auto` is bfloat16 where the hardware has it.
     """
 
@@ -96,6 +101,7 @@ class Config:
     sharpness: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     turning_if_surrounded: NonNegativeFloat = 1.0
     mirror: bool = True
+    fold_normalization: bool = False
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     seed: Seed = 0
 
@@ -121,6 +127,7 @@ PRESETS = {
         sharpness=0.5,
         tumble=Tumble(azimuth=35, elevation=20),
         turning_if_surrounded=0.25,
+        fold_normalization=True,
     ),
     "paper": Config(
         network="cnn2",
@@ -164,8 +171,10 @@ def fit(config: Config, data: TrainingData, stages: training.Stages) -> Fitted:
     if config.with_fast:
         networks, says = [*networks, fit_fast(config, data, stages)], [*says, SAY_OF_FAST]
     if len(networks) > 1:
-        return Fitted(models.in_agreement(networks, says))
-    return Fitted(models.mirror_averaged(networks[0]) if config.mirror else networks[0])
+        model = models.in_agreement(networks, says)
+    else:
+        model = models.mirror_averaged(networks[0]) if config.mirror else networks[0]
+    return Fitted(models.folded(model) if config.fold_normalization else model)
 
 
 def turning(config: Config, factor: float) -> Config:
@@ -200,7 +209,8 @@ def fit_network(
         seed=config.seed,
         first_step=stage.first_step,
     )
-    validation = ordered_batches(views, split.validation, classes) if len(split.validation) else None
+    sample = np.random.default_rng(0).permutation(split.validation)[:VALIDATED_PER_EPOCH]
+    validation = ordered_batches(views, sample, classes) if len(sample) else None
     model.fit(batches, validation_data=validation, **stage.fit_options)
     return training.portable(network)
 

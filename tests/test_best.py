@@ -99,6 +99,7 @@ def test_the_backbone_sees_the_left_eye_tinted_by_the_second(second_eye):
 def test_cnn2_learns_and_its_run_needs_no_extra(backbone_folder, stereo_manifest, tmp_path):
     run = train(cnn2.RECIPE, stereo_manifest, tmp_path / "run", tiny(cnn2, backbone_folder, epochs=40), SECTOR)
     assert run.metrics["accuracy"] > 0.9
+    assert not [weight.path for weight in run.model.weights if "moving_mean" in weight.path]
     said = python("-c", WITHOUT_THE_EXTRA, "evaluate", tmp_path / "run", "--data", stereo_manifest)
     assert json.loads(said)["accuracy"] == run.metrics["accuracy"]
 

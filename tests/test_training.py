@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -67,6 +68,17 @@ def test_strict_steps_hold_unless_the_epochs_are_given(stereo_views, strict_step
     data = dataclasses.replace(load_for_training(stereo_views, SECTOR, config.preparation, 2), split=split)
     cnn2.fit_network(config, data, stages)
     assert stages.begun["training"].model.optimizer.iterations.numpy() == steps
+
+
+def test_the_learning_curve_samples_the_validation_views(stereo_views, monkeypatch):
+    monkeypatch.setattr(cnn2, "VALIDATED_PER_EPOCH", 7)
+    monkeypatch.setattr(cnn2, "ordered_batches", batches := mock.Mock(wraps=cnn2.ordered_batches))
+    config, stages = tiny_cnn2(epochs=1), Stages()
+    split = Split(np.arange(20) * 3, np.arange(20) * 3 + 1, NO_ROWS, "")
+    data = dataclasses.replace(load_for_training(stereo_views, SECTOR, config.preparation, 2), split=split)
+    cnn2.fit_network(config, data, stages)
+    assert len(set(batches.call_args.args[1]) & set(split.validation)) == len(batches.call_args.args[1]) == 7
+    assert "val_accuracy" in stages.begun["training"].history[0]
 
 
 def test_photos_without_angles_tell_mirror_images_apart_and_all_go_into_the_model(tmp_path):
