@@ -55,23 +55,23 @@ class StereoDisparity(keras.layers.Layer):
         return self._match(inputs)[0]
 
     def _match(self, inputs: list[KerasTensor], adapting: bool = False) -> tuple[KerasTensor, list[KerasTensor]]:
-        eyes, (zoom, roll) = [ops.mean(eye, axis=-1) for eye in inputs], ops.unstack(self.misalignment.value)
-        (left_row, left_column), (right_row, right_column) = (_centre_of_edges(eye) for eye in eyes)
-        rows, columns = np.indices(eyes[0].shape[1:], np.float32)
+        # What needs the same treatment goes through it as one batch. Tracing the graph is most of a first call.
+        eyes, (zoom, roll) = ops.mean(ops.concatenate(inputs), axis=-1), ops.unstack(self.misalignment.value)
+        (left_row, right_row), (left_column, right_column) = (ops.split(each, 2) for each in _centre_of_edges(eyes))
+        rows, columns = np.indices(eyes.shape[1:], np.float32)
         y, x = rows - (left_row + right_row) / 2, columns - (left_column + right_column) / 2
         # The right eye sees the whole object this far lower and to the right. Relief is the rest of the disparity.
         drop, shift, relief = right_row - left_row, right_column - left_column, ops.zeros_like(x)
         for blur in BLURS:
-            left, right = (
-                _moved(_blurred(eye, blur) - _blurred(eye, 3 * blur), half * drop, half * (shift + relief))
-                for eye, half in zip(eyes, (-0.5, 0.5), strict=True)
-            )
+            halfway = (ops.concatenate([-half, half]) for half in (drop / 2, (shift + relief) / 2))
+            left, right = ops.split(_moved(_blurred(eyes, blur) - _blurred(eyes, 3 * blur), *halfway), 2)
             down, across = _slopes((left + right) / 2)
             edges, mismatch = ops.square(down) + ops.square(across), left - right - down * (zoom * y + roll * x)
             # Faint edges count as much as strong ones, and what only one eye sees counts little.
             weight = 1 / (_blurred(edges + 2 * ops.square(mismatch), EDGE_WINDOW) + NOISE / blur**2)
             wanted, window = mismatch + across * relief, max(LEAST_WINDOW, 1.5 * blur)
-            evidence, relief, lean = (_gathered(weight * across * each, window) for each in (across, wanted, down))
+            terms = ops.concatenate([weight * across * each for each in (across, wanted, down)])
+            evidence, relief, lean = ops.split(_gathered(terms, window), 3)
             relief, lean = relief / (evidence + 1e-3), lean / (evidence + 1e-3)
             # A slanting edge cannot tell a drop from a disparity. The drop explains only what disparities cannot.
             down, wanted = down - across * lean, wanted - across * relief
