@@ -44,8 +44,7 @@ def outputs_by_batch(model: keras.Model, views: Views, rows: np.ndarray) -> Iter
 
     run = _compiled(model, function, len(rows), views.pixels)
     for batch in _in_batches(rows):
-        # With only AVX2, oneDNN takes a hundred times as long for a single view as for two.
-        outputs = run(views.pixels[np.resize(batch, max(2, len(batch)))])
+        outputs = run(_two_or_more(views.pixels[batch]))
         yield {name: tensor.numpy()[: len(batch)] for name, tensor in outputs.items()}
 
 
@@ -71,7 +70,7 @@ def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray
 
         def turn(image: tf.Tensor, angles: tf.Tensor) -> tf.Tensor:
             embedding = image_encoder(network)(as_input(image))
-            repeated = tf.broadcast_to(embedding, (tf.shape(angles)[0], embedding.shape[1]))
+            repeated = tf.gather(embedding, tf.range(tf.shape(angles)[0]) % tf.shape(embedding)[0])
             return drawn(network, repeated, tf.identity(angles))
 
         return turn
@@ -79,7 +78,7 @@ def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray
     angles = viewpoints[:, : turning_angles(model)].astype(np.float32)
     run = _compiled(model, function, len(viewpoints), images, angles)
     for batch in zip(itertools.cycle(_in_batches(images)), _in_batches(angles)):
-        yield from run(*batch).numpy()
+        yield from run(*map(_two_or_more, batch)).numpy()[: len(batch[1])]
 
 
 def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | None:
@@ -112,6 +111,11 @@ def reconstruct(model: keras.Model, data: TrainingData) -> Reconstructions | Non
 
 def _in_batches(array: np.ndarray) -> Iterator[np.ndarray]:
     return (array[start : start + BATCH_SIZE] for start in range(0, len(array), BATCH_SIZE))
+
+
+def _two_or_more(batch: np.ndarray) -> np.ndarray:
+    """With only AVX2, oneDNN takes a hundred times as long for a batch of one as for two."""
+    return batch.repeat(2, axis=0) if len(batch) == 1 else batch
 
 
 def _compiled(model: keras.Model, make_function: Callable[[], Callable], count: int, *arrays: np.ndarray) -> Callable:
