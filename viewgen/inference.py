@@ -70,6 +70,7 @@ def turned_images(model: keras.Model, images: np.ndarray, viewpoints: np.ndarray
 
         def turn(image: tf.Tensor, angles: tf.Tensor) -> tf.Tensor:
             embedding = image_encoder(network)(as_input(image))
+            # A lone image comes twice, so it cannot simply be broadcast to the angles.
             repeated = tf.gather(embedding, tf.range(tf.shape(angles)[0]) % tf.shape(embedding)[0])
             return drawn(network, repeated, tf.identity(angles))
 
